@@ -1,0 +1,1 @@
+"""A reproducible benchmark harness for generated video."""

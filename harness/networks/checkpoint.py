@@ -1,0 +1,26 @@
+"""Read a checkpoint's tensors without running any code that it names."""
+
+import collections
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+State = dict[str, torch.Tensor]
+Layout = dict[str, tuple[int, ...]]
+
+
+def read_state(path: Path, file_format: str) -> State:
+    """The tensors of a `safetensors` or `torch` file, on the CPU, under their bare names."""
+    if file_format == "safetensors":
+        return load_file(path)
+    # AMT's file spells OrderedDict through `typing`.
+    with torch.serialization.safe_globals([(collections.OrderedDict, "typing.OrderedDict")]):
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    state = content.get("state_dict", content)
+    return {name.removeprefix("module."): tensor for name, tensor in state.items()}
+
+
+def layout_of(module: torch.nn.Module) -> Layout:
+    """The names and shapes of a module's tensors."""
+    return {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
