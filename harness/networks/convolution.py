@@ -1,0 +1,77 @@
+"""A convolution and its activation, by the fastest route for its shape and device."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from harness.networks import onednn, winograd
+from harness.networks.parameters import Kernel
+
+# Elementwise, with channels on axis 1. It may work in place.
+Activation = Callable[[Tensor], Tensor]
+
+relu: Activation = torch.relu_
+
+# With fewer input channels, Winograd's transforms cost more than its products save.
+_WINOGRAD_MIN_INPUTS = 40
+
+
+def identity(tensor: Tensor) -> Tensor:
+    return tensor
+
+
+class Convolution:
+    """Pads by half the kernel. Returns a new channels-last tensor."""
+
+    def __init__(
+        self, kernel: Kernel, activation: Activation = identity, stride: int = 1, groups: int = 1
+    ) -> None:
+        self._kernel = kernel
+        self._activation = activation
+        self._stride = stride
+        self._groups = groups
+
+    def __call__(self, images: Tensor) -> Tensor:
+        return self._route(images.contiguous(memory_format=torch.channels_last))
+
+    @cached_property
+    def _route(self) -> Callable[[Tensor], Tensor]:
+        weight, bias = self._kernel
+        del self._kernel  # each route keeps the weight in its own form
+        activation, stride, groups = self._activation, self._stride, self._groups
+        _, inputs, height, width = weight.shape
+        if not onednn.runs_on(weight.device):
+            weight = weight.contiguous(memory_format=torch.channels_last)
+            padding = (height // 2, width // 2)
+            return lambda images: activation(F.conv2d(images, weight, bias, stride, padding, 1, groups))
+        if (
+            stride == groups == 1
+            and (height, width) in winograd.KERNEL_SIZES
+            and inputs >= _WINOGRAD_MIN_INPUTS
+        ):
+            tiled = winograd.WinogradConvolution(weight, bias)
+            return lambda images: tiled(images, activation)
+        packed = onednn.PackedConvolution(weight, bias, stride, groups)
+        if activation is relu:
+            return lambda images: packed(images, relu=True)
+        return lambda images: activation(packed(images))
+
+
+class Chain:
+    """Layers applied one after another."""
+
+    def __init__(self, *layers: Callable[[Tensor], Tensor]) -> None:
+        self._layers = layers
+
+    def __call__(self, tensor: Tensor) -> Tensor:
+        for layer in self._layers:
+            tensor = layer(tensor)
+        return tensor
+
+
+def join(*images: Tensor) -> Tensor:
+    """Concatenate channels, giving a channels-last result whatever the parts' memory formats."""
+    return torch.cat([image.permute(0, 2, 3, 1) for image in images], dim=3).permute(0, 3, 1, 2)
