@@ -1,0 +1,88 @@
+"""The image tower of OpenAI's CLIP, from a checkpoint in open_clip's names."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from harness.networks import vit
+from harness.networks.checkpoint import Layout, State
+from harness.networks.linear import Linear
+from harness.networks.strict import checked_state
+
+_IMAGE_SIDE = 224
+_EPS = 1e-5
+_BLOCK = vit.BlockNames("ln_1.", "attn.in_proj_", "attn.out_proj.", "ln_2.", "mlp.c_fc.", "mlp.c_proj.")
+_TEXT_TOWER = (
+    "transformer.",
+    "token_embedding.",
+    "positional_embedding",
+    "ln_final.",
+    "text_projection",
+    "logit_scale",
+)
+
+
+class _Size(NamedTuple):
+    patch: int
+    width: int
+    depth: int
+    heads: int
+    embedding: int
+
+    def blocks(self) -> list[vit.BlockNames]:
+        return [_BLOCK.under(f"visual.transformer.resblocks.{index}.") for index in range(self.depth)]
+
+
+_MODELS = {
+    "ViT-B-32-quickgelu": _Size(patch=32, width=768, depth=12, heads=12, embedding=512),
+    "ViT-L-14-quickgelu": _Size(patch=14, width=1024, depth=24, heads=16, embedding=768),
+}
+
+
+class Clip:
+    """Normalised pixels [B, 3, 224, 224] to embeddings [B, D], not scaled to unit length."""
+
+    def __init__(self, state: State, size: _Size) -> None:
+        self._patch = size.patch
+        self._embed = Linear(state["visual.conv1.weight"])
+        self._class_token = state["visual.class_embedding"]
+        self._positions = state["visual.positional_embedding"]
+        self._first_norm = vit.Norm(*vit.read_affine(state, "visual.ln_pre."), _EPS)
+        self._blocks = [vit.Block(state, names, size.heads, _EPS, quick_gelu=True) for names in size.blocks()]
+        self._last_norm = vit.Norm(*vit.read_affine(state, "visual.ln_post."), _EPS)
+        self._project = Linear(state["visual.proj"].T)
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        if pixels.shape[1:] != (3, _IMAGE_SIDE, _IMAGE_SIDE):
+            raise ValueError(f"CLIP takes [B, 3, {_IMAGE_SIDE}, {_IMAGE_SIDE}], not {list(pixels.shape)}")
+        tokens = vit.with_class_token(self._class_token, self._embed(vit.patches_of(pixels, self._patch)))
+        tokens = self._first_norm(tokens + self._positions)
+        return self._project(self._last_norm(vit.class_token_after(self._blocks, tokens)))
+
+
+def _size(architecture: Mapping[str, Any]) -> _Size:
+    if architecture["model"] not in _MODELS:
+        raise ValueError(f"unknown CLIP model {architecture['model']!r}; known: {', '.join(_MODELS)}")
+    return _MODELS[architecture["model"]]
+
+
+def layout(architecture: Mapping[str, Any]) -> Layout:
+    size = _size(architecture)
+    shapes: Layout = {
+        "visual.conv1.weight": (size.width, 3, size.patch, size.patch),
+        "visual.class_embedding": (size.width,),
+        "visual.positional_embedding": (1 + (_IMAGE_SIDE // size.patch) ** 2, size.width),
+        **vit.affine_layout("visual.ln_pre.", size.width),
+        **vit.affine_layout("visual.ln_post.", size.width),
+        "visual.proj": (size.width, size.embedding),
+    }
+    for names in size.blocks():
+        shapes |= names.layout(size.width)
+    return shapes
+
+
+def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> Clip:
+    image_tower = {name: tensor for name, tensor in state.items() if not name.startswith(_TEXT_TOWER)}
+    return Clip(checked_state(image_tower, layout(architecture), device), _size(architecture))

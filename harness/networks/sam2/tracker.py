@@ -1,0 +1,146 @@
+"""Track masks through a stream of frames, as Meta's video predictor does from prompts on frame 0."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor
+
+from harness.networks.sam2.image_encoder import Features, ImageEncoder
+from harness.networks.sam2.memory_attention import MemoryAttention
+from harness.networks.sam2.memory_bank import MemoryBank
+
+_BOX_CORNER_LABELS = [2, 3]
+
+
+class _Prediction(NamedTuple):
+    logits: Tensor  # [objects, 1, size / 4, size / 4]
+    pointers: Tensor  # [objects, 256]
+    presence: Tensor  # [objects, 1]; positive where the object is visible
+
+    @classmethod
+    def from_heads(cls, outputs: Sequence[Tensor]) -> "_Prediction":
+        _, _, _, logits, _, pointers, presence = outputs
+        return cls(logits, pointers, presence)
+
+    def masks(self, height: int, width: int) -> Tensor:
+        return F.interpolate(self.logits, (height, width), mode="bilinear")[:, 0] > 0
+
+
+class Tracker:
+    """The loaded network. It holds nothing about any one video."""
+
+    def __init__(self, model: Any, mean: Sequence[float], std: Sequence[float]) -> None:
+        self._model = model
+        self._size: int = model.image_size
+        self._device: torch.device = model.device
+        self._mean = torch.tensor(mean, dtype=torch.float32, device=self._device)
+        self._std = torch.tensor(std, dtype=torch.float32, device=self._device)
+        self._image_encoder = ImageEncoder(model)
+        self._memory_attention = MemoryAttention(model)
+        del model.image_encoder, model.memory_attention  # replaced above; this frees their weights
+
+    def start(self, prompts: NDArray[np.bool_], frame_count: int) -> "Track":
+        """Follow the masks `prompts` [objects, h, w] from the first of a video's `frame_count` frames."""
+        if prompts.ndim != 3 or prompts.size == 0 or prompts.dtype != np.bool_:
+            raise ValueError(
+                f"prompts must be bool [objects, h, w], not {prompts.dtype} {list(prompts.shape)}"
+            )
+        if frame_count < 1:
+            raise ValueError(f"a video needs at least one frame, not {frame_count}")
+        return Track(self, prompts, frame_count)
+
+    def segment(
+        self,
+        image: NDArray[np.uint8],
+        box: Sequence[float] | None = None,
+        points: Sequence[tuple[float, float, bool]] = (),
+    ) -> NDArray[np.bool_]:
+        """One mask [H, W], from a box (l, t, r, b) and points (x, y, is_foreground) in pixels."""
+        places = [(x, y) for x, y, _ in points]
+        labels = [int(is_foreground) for _, _, is_foreground in points]
+        if box is not None:
+            left, top, right, bottom = box
+            places, labels = [(left, top), (right, bottom), *places], _BOX_CORNER_LABELS + labels
+        if not places:
+            raise ValueError("segmenting needs a box or a point")
+        features = self._encode(image)
+        height, width = image.shape[:2]
+        relative = torch.tensor([places], dtype=torch.float32) / torch.tensor([width, height])
+        prompt = {
+            "point_coords": (relative * self._size).to(self._device),
+            "point_labels": torch.tensor([labels], dtype=torch.int32, device=self._device),
+        }
+        outputs = self._model._forward_sam_heads(
+            features.coarse + self._model.no_mem_embed.view(1, -1, 1, 1),
+            point_inputs=prompt,
+            high_res_features=[features.fine, features.medium],
+            multimask_output=self._model._use_multimask(True, prompt),
+        )
+        return _Prediction.from_heads(outputs).masks(height, width)[0].cpu().numpy()
+
+    def _upload(self, array: NDArray[Any]) -> Tensor:
+        tensor = torch.from_numpy(array.copy())  # the copy is writable and contiguous
+        if self._device.type == "cuda":
+            tensor = tensor.pin_memory()
+        return tensor.to(self._device, non_blocking=self._device.type == "cuda")
+
+    def _encode(self, frame: NDArray[np.uint8]) -> Features:
+        if frame.ndim != 3 or frame.shape[2] != 3 or frame.dtype != np.uint8:
+            raise ValueError(f"a frame must be uint8 [H, W, 3], not {frame.dtype} {list(frame.shape)}")
+        square = Image.fromarray(frame).resize((self._size, self._size), Image.Resampling.BICUBIC)
+        pixels = (self._upload(np.asarray(square)) / 255 - self._mean) / self._std
+        return self._image_encoder(pixels[None].permute(0, 3, 1, 2))
+
+    def _apply_prompts(self, features: Features, prompts: NDArray[np.bool_]) -> _Prediction:
+        masks = self._upload(prompts)[:, None].float()
+        masks = F.interpolate(masks, (self._size, self._size), mode="bilinear", antialias=True) >= 0.5
+        coarse = features.coarse.expand(len(masks), -1, -1, -1)
+        outputs = self._model._use_mask_as_output(coarse, [features.fine, features.medium], masks.float())
+        return _Prediction.from_heads(outputs)
+
+    def _propagate(self, features: Features, bank: MemoryBank) -> _Prediction:
+        outputs = self._model._forward_sam_heads(
+            self._memory_attention(features.coarse, bank.memory()),
+            high_res_features=[features.fine, features.medium],
+            multimask_output=True,
+        )
+        return _Prediction.from_heads(outputs)
+
+    def _remember(self, coarse: Tensor, prediction: _Prediction, bank: MemoryBank) -> None:
+        logits = F.interpolate(prediction.logits, (self._size, self._size), mode="bilinear")
+        tokens = coarse.flatten(2).permute(2, 0, 1).expand(-1, len(logits), -1)
+        encoded, _ = self._model._encode_new_memory(
+            [tokens], [coarse.shape[2:]], logits, prediction.presence, is_mask_from_pts=False
+        )
+        bank.add(encoded, prediction.pointers)
+
+
+class Track:
+    """One video's objects. Its memory use does not grow with the video's length."""
+
+    def __init__(self, tracker: Tracker, prompts: NDArray[np.bool_], frame_count: int) -> None:
+        self._tracker = tracker
+        self._prompts = prompts
+        self._frames_left = frame_count
+        self._bank = MemoryBank(tracker._model, frame_count)
+        self._previous: tuple[Tensor, _Prediction] | None = None
+
+    def step(self, frame: NDArray[np.uint8]) -> Tensor:
+        """The objects' masks, bool [objects, H, W], in the video's next frame, uint8 RGB [H, W, 3]."""
+        if not self._frames_left:
+            raise ValueError("the video has more frames than the track was started with")
+        features = self._tracker._encode(frame)
+        if self._previous is None:
+            prediction = self._tracker._apply_prompts(features, self._prompts)
+        else:
+            # Encoded only now, so that the last frame never is.
+            self._tracker._remember(*self._previous, self._bank)
+            prediction = self._tracker._propagate(features, self._bank)
+        self._previous = features.coarse, prediction
+        self._frames_left -= 1
+        return prediction.masks(*frame.shape[:2])

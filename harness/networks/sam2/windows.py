@@ -1,0 +1,44 @@
+"""Hiera's attention windows as an order of tokens, so that no block has to pad or rearrange a map."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Group(NamedTuple):
+    """Consecutive windows of one shape. Those at the right and bottom edges can be cut short."""
+
+    windows: int
+    height: int
+    width: int
+
+    @property
+    def tokens(self) -> int:
+        return self.windows * self.height * self.width
+
+
+class Windows:
+    """A square map of `side` tokens, listed window by window, with windows of one shape together."""
+
+    def __init__(self, side: int, size: int, device: torch.device) -> None:
+        self.side, self.size = side, size
+        whole = side - side % size
+        spans = [span for span in (slice(0, whole), slice(whole, side)) if span.start < span.stop]
+        raster = torch.arange(side * side, device=device).view(side, side)
+        self.groups: list[Group] = []
+        order = []
+        for rows in spans:
+            for columns in spans:
+                region = raster[rows, columns]
+                height, width = (min(size, length) for length in region.shape)
+                self.groups.append(Group(region.numel() // (height * width), height, width))
+                order.append(region.unfold(0, height, height).unfold(1, width, width).flatten())
+        self._order = torch.cat(order)
+        self._inverse = self._order.argsort()
+
+    def from_raster(self, tokens: Tensor) -> Tensor:
+        return tokens.index_select(0, self._order)
+
+    def to_raster(self, tokens: Tensor) -> Tensor:
+        return tokens.index_select(0, self._inverse)

@@ -1,0 +1,39 @@
+"""Strict loading for networks that rearrange a checkpoint's tensors."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from harness.networks.checkpoint import Layout, State
+
+
+def checked_state(state: State, layout: Layout, device: torch.device) -> State:
+    """`state` in float32 on `device`. Raises `ValueError` unless it fits `layout` exactly."""
+    problems = [f"missing {name}" for name in layout if name not in state]
+    for name, tensor in state.items():
+        if name not in layout:
+            problems.append(f"unexpected {name}")
+        elif tuple(tensor.shape) != layout[name]:
+            problems.append(f"{name} has shape {tuple(tensor.shape)}, not {layout[name]}")
+    if problems:
+        more = f"; and {len(problems) - 5} more" if len(problems) > 5 else ""
+        raise ValueError(f"the weights do not fit the network: {'; '.join(problems[:5])}{more}")
+    return {name: tensor.detach().to(device, torch.float32) for name, tensor in state.items()}
+
+
+class SkipInitialisation(TorchFunctionMode):
+    """Modules built in this context leave their weights unfilled, for a strict load to replace."""
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **kwargs)
