@@ -1,0 +1,53 @@
+"""What can go wrong, and the exit code that each kind gives."""
+
+from typing import Any, Literal
+
+
+class HarnessError(Exception):
+    """Stops a command. The message is written for the user."""
+
+    exit_code = 2
+
+
+class InputError(HarnessError):
+    """Bad usage or input; nothing was scored."""
+
+
+class VerificationError(HarnessError):
+    """A result is not what a trusted key signed."""
+
+    exit_code = 3
+
+
+class ProtocolMismatchError(HarnessError):
+    """Two versions of a protocol would be mixed."""
+
+    exit_code = 4
+
+
+class UnavailableError(HarnessError):
+    """The environment lacks something: weights, an extra, a device, a container engine."""
+
+    exit_code = 5
+
+
+class CaseError(Exception):
+    """Fails one case's rows; the run goes on. The message is published, so it holds no absolute path."""
+
+    status: Literal["error", "missing", "not_applicable"] = "error"
+
+    def __init__(self, reason: str, details: dict[str, Any] | None = None) -> None:
+        super().__init__(reason)
+        self.details = details or {}
+
+
+class MissingVideoError(CaseError):
+    """A case names a video that is not there."""
+
+    status = "missing"
+
+
+class NotApplicableError(CaseError):
+    """The metric is undefined for this case, which is no fault of the video."""
+
+    status = "not_applicable"

@@ -1,0 +1,1 @@
+"""Protocols: load, digest, derive, calibrate."""

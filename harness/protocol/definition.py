@@ -1,0 +1,109 @@
+"""What `protocol.yaml` holds."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from harness.files import Record, Sha256
+from harness.protocol.scale import Scale
+
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=100)]
+Precision = Literal["float32", "bfloat16", "float16"]
+DeviceClass = Literal["cpu", "cuda"]
+
+
+class ProtocolId(Record, frozen=True):
+    name: Name
+    digest: Sha256
+
+    def __str__(self) -> str:
+        return f"{self.name} (sha256:{self.digest})"
+
+
+class Source(Record, frozen=True, omit_defaults=True):
+    """A hub file, an address, a member of the archive at an address, or a file that only its owner has."""
+
+    file: str
+    hub: str | None = None
+    revision: str | None = None
+    url: str | None = None
+    archive_member: str | None = None
+
+    def __str__(self) -> str:
+        if self.hub:
+            return f"https://huggingface.co/{self.hub}/resolve/{self.revision or 'main'}/{self.file}"
+        if self.archive_member:
+            return f"{self.archive_member} inside {self.url}"
+        return self.url or "the protocol's author (it has no download address)"
+
+
+class Weight(Record, frozen=True):
+    network: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$")]
+    architecture: dict[str, Any]
+    source: Source
+    format: Literal["safetensors", "torch"]
+    sha256: Sha256 | None
+    size: Annotated[int, Meta(ge=0)] | None
+    licence: str
+    precision: dict[DeviceClass, Precision]
+
+    def __post_init__(self) -> None:
+        if len(self.precision) != 2:
+            raise ValueError("precision needs both cpu and cuda")
+
+
+class Clips(Record, frozen=True):
+    """The metric scores each clip of a video and takes the mean."""
+
+    seconds: Annotated[float, Meta(gt=0)]
+    codec: Literal["mp4v"] | None
+
+
+class Tolerance(Record, frozen=True):
+    """How far `raw` may move when a case is scored again."""
+
+    same_device_class: Annotated[float, Meta(ge=0)]
+    across_device_classes: Annotated[float, Meta(ge=0)]
+
+
+class Metric(Record, frozen=True, omit_defaults=True):
+    implementation: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*/[0-9]+$")]
+    units: str
+    networks: dict[str, Name]  # the implementation's name for a network -> the weight role
+    settings: dict[str, Any]
+    scale: Scale
+    tolerance: Tolerance
+    clips: Clips | None = None
+    weight_by: str | None = None  # the detail that weights a row in the mean
+    worldatlas_suites: list[str] | None = None  # the suites of a WorldAtlas manifest that it scores
+
+
+class Term(Record, frozen=True):
+    """One metric's share of a total: weight * (mean - low) / (high - low)."""
+
+    low: float
+    high: float
+    weight: Annotated[float, Meta(gt=0)]
+
+    def __post_init__(self) -> None:
+        if not self.high > self.low:
+            raise ValueError("high must exceed low")
+
+
+class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
+    format: Literal[1]
+    name: Name
+    title: str
+    supersedes: Name | None = None
+    derived_from: ProtocolId | None = None
+    weights: dict[Name, Weight]
+    metrics: Annotated[dict[Name, Metric], Meta(min_length=1)]
+    totals: dict[Name, Annotated[dict[Name, Term], Meta(min_length=1)]] = {}
+
+    def __post_init__(self) -> None:
+        for name, metric in self.metrics.items():
+            if unknown := set(metric.networks.values()) - set(self.weights):
+                raise ValueError(f"metric {name} uses undeclared weight roles: {', '.join(sorted(unknown))}")
+        for name, terms in self.totals.items():
+            if unknown := set(terms) - set(self.metrics):
+                raise ValueError(f"total {name} uses undeclared metrics: {', '.join(sorted(unknown))}")

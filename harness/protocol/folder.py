@@ -1,0 +1,99 @@
+"""A protocol folder, read once so that the bytes that are hashed are the bytes that are used."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from harness.errors import InputError
+from harness.files import checksum_listing, read_bounded, sha256_bytes, sha256_json
+from harness.protocol.definition import Definition, ProtocolId, Weight
+from harness.schema import Schema
+
+DEFINITION_FILE = "protocol.yaml"
+MAX_FILES = 100
+MAX_FILE_BYTES = 1 << 20
+MAX_YAML_NODES = 100_000
+MAX_YAML_DEPTH = 32
+
+
+class Protocol:
+    def __init__(self, files: Mapping[str, bytes], origin: str) -> None:
+        """`origin` names the folder in messages."""
+        self.files = dict(files)
+        self.digest = digest_of(files)
+        name = DEFINITION_FILE
+        try:
+            self.definition = msgspec.convert(_parse_yaml(files[name]), Definition)
+            sha256_json(self.definition)  # refuses what JSON cannot hold, such as .nan
+            name = "schemas/case.schema.json"
+            self.case_schema = Schema(files[name])
+            name = "schemas/row.schema.json"
+            self.row_schema = Schema(files[name])
+        except KeyError:
+            raise InputError(f"{origin} is not a protocol: it has no {name}") from None
+        except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
+            raise InputError(f"{origin}/{name}: {error}") from None
+        self.name = self.definition.name
+        self.metrics = self.definition.metrics
+        self.id = ProtocolId(self.name, self.digest)
+
+    @property
+    def is_draft(self) -> bool:
+        return any(weight.sha256 is None for weight in self.definition.weights.values())
+
+    def weights_for(self, metrics: Iterable[str]) -> dict[str, Weight]:
+        """The weights that these metrics need, by role."""
+        roles = {role for metric in metrics for role in self.metrics[metric].networks.values()}
+        return {role: self.definition.weights[role] for role in sorted(roles)}
+
+
+def digest_of(files: Mapping[str, bytes]) -> str:
+    return sha256_bytes(checksum_listing({name: sha256_bytes(content) for name, content in files.items()}))
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    """Every file but the hidden ones, which file managers and editors leave behind."""
+    if not (folder / DEFINITION_FILE).is_file():
+        raise InputError(f"{folder} is not a protocol: it has no {DEFINITION_FILE}")
+    files = {}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(parent, name) for name in names if not name.startswith(".")):
+            try:
+                files[path.relative_to(folder).as_posix()] = read_bounded(path, MAX_FILE_BYTES)
+            except OSError as error:
+                raise InputError(f"{path}: {error.strerror}") from None
+            if len(files) > MAX_FILES:
+                raise InputError(f"{folder}: a protocol holds at most {MAX_FILES} files")
+    return files
+
+
+def read_protocol(folder: Path) -> Protocol:
+    return Protocol(read_files(folder), str(folder))
+
+
+class _StrictLoader(yaml.CSafeLoader):
+    """Refuses a repeated key, where YAML's default would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:  # type: ignore[type-arg]
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise ValueError(f"line {key.start_mark.line + 1}: the key {key.value} is repeated")
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _parse_yaml(text: bytes) -> object:
+    """Bounded, because results carry protocols from strangers. Aliases could expand without bound."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, yaml.CSafeLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.AliasEvent):
+            raise ValueError("YAML aliases are not allowed; write the value out")
+        if depth > MAX_YAML_DEPTH or count > MAX_YAML_NODES:
+            raise ValueError("too large or too deeply nested")
+    return yaml.load(text, _StrictLoader)

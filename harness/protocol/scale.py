@@ -1,0 +1,54 @@
+"""From a metric's raw value to its score."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from harness.files import Record, Sha256
+
+
+def clip(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+class Linear(Record, frozen=True, tag="linear"):
+    divisor: Annotated[float, Meta(gt=0)]
+    clip: bool
+
+    def score(self, raw: float) -> float:
+        return clip(raw / self.divisor) if self.clip else raw / self.divisor
+
+
+class Calibration(Record, frozen=True):
+    """Where a z-score's constants came from."""
+
+    model: str
+    cases: int
+    inputs_sha256: Sha256
+    scores_sha256: Sha256
+    protocol_sha256: Sha256
+    quantiles: tuple[float, float]
+
+
+class ZScore(Record, frozen=True, tag="z_score", omit_defaults=True):
+    """Maps z_low and z_high to score_low and score_high, and clips once at the end."""
+
+    mean: float
+    std: Annotated[float, Meta(gt=0)]
+    z_low: float
+    z_high: float
+    score_low: float
+    score_high: float
+    calibration: Calibration | None = None
+
+    def __post_init__(self) -> None:
+        if not self.z_high > self.z_low:
+            raise ValueError("z_high must exceed z_low")
+
+    def score(self, raw: float) -> float:
+        z = (raw - self.mean) / self.std
+        spread = self.score_high - self.score_low
+        return clip(self.score_low + spread * (z - self.z_low) / (self.z_high - self.z_low))
+
+
+Scale = Linear | ZScore

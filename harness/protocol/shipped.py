@@ -1,0 +1,86 @@
+"""The protocols that come with the harness, and the digests under which they were released."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from harness.errors import InputError, ProtocolMismatchError
+from harness.files import Record
+from harness.locations import shipped
+from harness.protocol.definition import ProtocolId
+from harness.protocol.folder import Protocol, read_protocol
+
+Standing = Literal["released", "not released", "draft"]
+CHANGELOG = "CHANGELOG.md"
+_RELEASE = re.compile(r"^\| `(?P<name>[^`]+)` \| `(?P<digest>[0-9a-f]{64})` \|$", re.MULTILINE)
+
+
+def read_releases(folder: Path) -> dict[str, str]:
+    """Name to digest, from the table in the changelog of a folder of protocols."""
+    return dict(_RELEASE.findall((folder / CHANGELOG).read_text(encoding="utf-8")))
+
+
+@cache
+def released_digests() -> dict[str, str]:
+    return read_releases(shipped("protocols"))
+
+
+@cache
+def shipped_protocols() -> list[Protocol]:
+    return [load_protocol(name) for name in sorted(released_digests())]
+
+
+def load_protocol(reference: str | Path) -> Protocol:
+    """A shipped name or a folder."""
+    if reference in released_digests():
+        protocol = read_protocol(shipped("protocols") / reference)
+        check_name(ProtocolId(str(reference), protocol.digest))
+    elif Path(reference).is_dir():
+        protocol = read_protocol(Path(reference))
+    else:
+        names = ", ".join(sorted(released_digests()))
+        raise InputError(f"{reference} is neither a folder nor a shipped protocol ({names})")
+    check_name(protocol.id)
+    return protocol
+
+
+def check_name(protocol: ProtocolId) -> None:
+    """Refuse other content under a shipped name."""
+    released = released_digests().get(protocol.name, protocol.digest)
+    if released != protocol.digest:
+        raise ProtocolMismatchError(
+            f"{protocol} bears the name of the released {ProtocolId(protocol.name, released)} with other "
+            f"content. Give it its own name: harness protocol new NAME --from {protocol.name} -o DIR"
+        )
+
+
+def standing(protocol: Protocol) -> Standing:
+    if protocol.is_draft:
+        return "draft"
+    return "released" if released_digests().get(protocol.name) == protocol.digest else "not released"
+
+
+def successor(protocol: Protocol) -> Protocol | None:
+    """The newer folder names the older, since a released folder never changes."""
+    return next((new for new in shipped_protocols() if new.definition.supersedes == protocol.name), None)
+
+
+class Overview(Record, frozen=True):
+    name: str
+    digest: str
+    title: str
+    status: Standing
+    superseded_by: str | None
+    metrics: list[str]
+
+    def describe_standing(self) -> str:
+        return f"superseded by {self.superseded_by}" if self.superseded_by else self.status
+
+
+def overview(protocol: Protocol) -> Overview:
+    newer = successor(protocol)
+    title, metrics = protocol.definition.title, list(protocol.metrics)
+    return Overview(
+        protocol.name, protocol.digest, title, standing(protocol), newer.name if newer else None, metrics
+    )

@@ -1,0 +1,1 @@
+"""The weight store: fetch, import, verify."""
