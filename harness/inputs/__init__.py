@@ -1,0 +1,1 @@
+"""Inputs: cases, video decoding, masks, geometry."""

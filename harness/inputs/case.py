@@ -1,0 +1,54 @@
+"""One video, with whatever else a protocol needs."""
+
+from pathlib import Path
+from typing import Any
+
+from harness.errors import CaseError
+from harness.files import Record
+
+PATH_FIELDS = ("video", "source_image", "mask_dir", "reference_video")
+# Fields with a meaning of their own. Every other field is a tag.
+KNOWN_FIELDS = frozenset(
+    {
+        *PATH_FIELDS,
+        "sample_id",
+        "prompt",
+        "fps",
+        "relative_path",
+        "conditioning_geometry",
+        "source_sha256",
+        "video_sha256",
+        "evaluation_start_ratio",
+        "has_mask",
+        "mask_count",
+        "benchmark_family",
+    }
+)
+
+
+class Case(Record, frozen=True):
+    sample_id: str
+    video_name: str  # relative to VIDEOS
+    fields: dict[str, Any]  # as the cases file has them
+    paths: dict[str, str]  # the absolute form of each path field
+    origin: str = ""  # such as "cases.jsonl line 3"
+    problem: str | None = None  # a fault of this case alone, found while reading it
+
+    def path(self, field: str) -> Path:
+        if field not in self.paths:
+            raise CaseError(f"the case has no {field}")
+        return Path(self.paths[field])
+
+    @property
+    def tags(self) -> dict[str, list[str]]:
+        nested = self.fields.get("tags")
+        fields = {**self.fields, **nested} if isinstance(nested, dict) else self.fields
+        tags = {name: _labels(value) for name, value in fields.items() if name not in KNOWN_FIELDS}
+        return {name: labels for name, labels in sorted(tags.items()) if labels}
+
+
+def _labels(value: Any) -> list[str]:
+    """As text, so that 7 in JSON and 7 in a spreadsheet are the same tag."""
+    values = value if isinstance(value, list) else [value]
+    scalars = (item for item in values if isinstance(item, str | int | float))
+    return sorted({str(item).lower() if isinstance(item, bool) else str(item) for item in scalars})

@@ -1,0 +1,95 @@
+"""Read a cases file."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from harness.errors import InputError
+from harness.files import locate, video_root
+from harness.inputs import tables, worldatlas
+from harness.inputs.case import PATH_FIELDS, Case
+
+_Text = Annotated[str, Meta(min_length=1, max_length=4096, pattern="^[^\x00]*$")]
+_Digest = Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]
+_JSON_CELLS = ("conditioning_geometry", "fps", "evaluation_start_ratio", "mask_count", "has_mask")
+
+
+class _CommonFields(msgspec.Struct):
+    """What the runner itself reads. A protocol's schema checks the rest."""
+
+    sample_id: _Text
+    video: _Text
+    source_image: _Text | None = None
+    mask_dir: _Text | None = None
+    reference_video: _Text | None = None
+    prompt: str | None = None
+    fps: Annotated[float, Meta(gt=0, le=1000)] | None = None
+    source_sha256: _Digest | None = None
+    video_sha256: _Digest | None = None
+
+
+def read_cases(path: Path, videos: Path, fps: float | None = None) -> list[Case]:
+    """Raises one InputError that lists every faulty row. `fps` is for folders of frames that give none."""
+    root = video_root(videos)
+    cases, problems = [], []
+    for where, row in tables.read_rows(path, header=("sample_id", "video")):
+        try:
+            cases.append(_case(row, path, where, root, fps))
+        except InputError as error:
+            problems.append(str(error))
+    problems += [f"{path}: {problem}" for problem in repeated_ids(cases)]
+    if problems or not cases:
+        raise InputError("\n".join(problems) or f"{path}: it holds no cases")
+    return cases
+
+
+def repeated_ids(cases: list[Case]) -> list[str]:
+    origins = defaultdict(list)
+    for case in cases:
+        origins[case.sample_id].append(case.origin)
+    return [
+        f"the sample_id {sample_id!r} is shared by {' and '.join(places)}"
+        for sample_id, places in origins.items()
+        if len(places) > 1
+    ]
+
+
+def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | None) -> Case:
+    problem = None
+    try:
+        if tables.is_csv(path):
+            row = {name: _cell_value(name, text) for name, text in row.items()}
+        if worldatlas.is_manifest_row(row):
+            row, problem = worldatlas.to_case_fields(row, root)
+        fields = {name: value for name, value in row.items() if value is not None and value != ""}
+        if type(fields.get("sample_id")) is int:
+            fields["sample_id"] = str(fields["sample_id"])
+        common = msgspec.convert(fields, _CommonFields)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} {where}: {error}") from None
+    paths = {
+        name: str(locate(root if name == "video" else path.absolute().parent, fields[name]))
+        for name in PATH_FIELDS
+        if name in fields
+    }
+    if fps and os.path.isdir(paths["video"]):  # noqa: PTH112
+        fields.setdefault("fps", fps)
+    sample_id = unicodedata.normalize("NFC", common.sample_id)
+    video_name = os.path.relpath(paths["video"], root)
+    return Case(sample_id, video_name, fields, paths, f"{path.name} {where}", problem)
+
+
+def _cell_value(name: str, text: str) -> Any:
+    if name not in _JSON_CELLS:
+        return text
+    try:
+        return msgspec.json.decode(text.lower() if name == "has_mask" else text)
+    except msgspec.DecodeError:
+        raise ValueError(
+            f"field {name}: {text[:60]!r} is not JSON (a number needs a decimal point)"
+        ) from None

@@ -1,0 +1,1 @@
+"""The readers that run inside the decoder process."""

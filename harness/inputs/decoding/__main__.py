@@ -1,0 +1,56 @@
+"""The decoder process: it answers requests from `harness.inputs.decoder`, and may be killed at any time."""
+
+import time
+from collections.abc import Container
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from harness.errors import CaseError
+from harness.inputs.decoding.container import ContainerReader
+from harness.inputs.decoding.pictures import AnimationReader, FolderReader, is_animation
+from harness.inputs.decoding.reader import Reader
+from harness.inputs.frames import make_frame
+from harness.processes import parent_connection
+
+_HEARTBEAT_SECONDS = 1.0
+
+
+def _reader(path: Path, fps: float | None) -> Reader:
+    if path.is_dir():
+        return FolderReader(path, fps)
+    return AnimationReader(path) if is_animation(path) else ContainerReader(path)
+
+
+def _answer(
+    connection: Connection, path: Path, fps: float | None, wanted: Container[int], whole: bool
+) -> None:
+    """Send the wanted frames, then the video's description. None is a sign of life."""
+    reader = _reader(path, fps)
+    reader.describe()
+    last_sent = time.monotonic()
+    for number, pixels in enumerate(reader.frames() if whole or wanted else ()):
+        if number in wanted or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
+            connection.send(make_frame(number, pixels()) if number in wanted else None)
+            last_sent = time.monotonic()
+        if not whole:
+            break
+    connection.send(reader.describe())
+
+
+def main() -> None:
+    with parent_connection() as connection:
+        while True:
+            request = connection.recv()
+            try:
+                _answer(connection, *request)
+            except CaseError as error:
+                connection.send(error)
+            except ConnectionError:
+                raise
+            except Exception as error:  # whatever a damaged file provokes costs only its own case
+                cause = getattr(error, "strerror", None) or repr(error)
+                connection.send(CaseError(f"it cannot be read: {cause}"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""What every kind of video offers, and the limits that they share."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from harness.errors import CaseError
+from harness.inputs.frames import Pixels, VideoInfo
+from harness.inputs.limits import MAX_FRAME_PIXELS, MAX_FRAMES, MAX_SIDE
+
+LazyPixels = Callable[[], Pixels]
+
+
+class Reader(Protocol):
+    def describe(self) -> VideoInfo:
+        """An estimate that is cheap to make; exact once `frames` has run to its end."""
+
+    def frames(self) -> Iterator[LazyPixels]:
+        """Each frame, converted to RGB only if it is called before the next is taken."""
+
+
+def check_frame_size(width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_FRAME_PIXELS:
+        raise CaseError(
+            f"its frames are {width}x{height}; the limit is {MAX_SIDE} a side and {MAX_FRAME_PIXELS:,} pixels"
+        )
+
+
+def check_frame_count(count: int) -> None:
+    if count > MAX_FRAMES:
+        raise CaseError(f"it has more than the limit of {MAX_FRAMES:,} frames")
+
+
+def check_same_size(number: int, size: tuple[int, int], first: tuple[int, int]) -> None:
+    if size != first:
+        raise CaseError(
+            f"the frame size changes from {first[0]}x{first[1]} to {size[0]}x{size[1]} at frame {number}"
+        )
