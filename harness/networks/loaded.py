@@ -1,0 +1,77 @@
+"""A network on its device, run in the precision that its protocol names."""
+
+import importlib.util
+import pickle
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from safetensors import SafetensorError
+
+from harness.errors import InputError, UnavailableError
+from harness.networks.checkpoint import read_state
+from harness.protocol.definition import DeviceClass, Weight
+
+_EXTRAS = {"pyiqa": "iqa"}
+
+
+class Network:
+    def __init__(
+        self, weight: Weight, path: Path, device: torch.device, batch_size: int | None = None
+    ) -> None:
+        """`path` has had its digest checked. `batch_size` overrides each metric's own choice."""
+        self.device = device
+        self.batch_size = batch_size
+        self.dtype: torch.dtype = getattr(torch, weight.precision[cast(DeviceClass, device.type)])
+        self.recent: OrderedDict[Hashable, torch.Tensor] = OrderedDict()  # outputs that metrics share
+        try:
+            module = network_module(weight.network)
+            self.model: Any = module.load(read_state(path, weight.format), weight.architecture, device)
+        except ModuleNotFoundError as error:
+            extra = _EXTRAS.get(str(error.name))
+            remedy = f"; install the extra: pip install '.[{extra}]'" if extra else ""
+            raise UnavailableError(f"{weight.network} needs the package {error.name}{remedy}") from None
+        except torch.OutOfMemoryError:
+            raise UnavailableError(f"{device} has too little free memory for {weight.network}") from None
+        except pickle.UnpicklingError:
+            raise InputError(
+                f"{weight.source.file} holds more than tensors, or is damaged; it was not loaded"
+            ) from None
+        except (
+            RuntimeError,
+            ValueError,
+            TypeError,
+            KeyError,
+            AttributeError,
+            EOFError,
+            SafetensorError,
+        ) as error:
+            raise InputError(f"{weight.source.file} does not load as {weight.network}: {error}") from None
+
+    @contextmanager
+    def active(self) -> Iterator[Any]:
+        """The model, ready to call. Float32 means IEEE float32: TF32 is off."""
+        backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn.conv]  # type: ignore[attr-defined]
+        before = [backend.fp32_precision for backend in backends]
+        reduced = self.dtype != torch.float32
+        try:
+            for backend in backends:
+                backend.fp32_precision = "ieee"
+            with (
+                torch.inference_mode(),
+                torch.autocast(self.device.type, self.dtype if reduced else None, reduced),
+            ):
+                yield self.model
+        finally:
+            for backend, precision in zip(backends, before, strict=True):
+                backend.fp32_precision = precision
+
+
+def network_module(name: str) -> Any:
+    """The module with this network's `layout` and `load`."""
+    if importlib.util.find_spec(f"harness.networks.{name}") is None:
+        raise InputError(f"this version of the harness has no network called {name}")
+    return importlib.import_module(f"harness.networks.{name}")
