@@ -1,0 +1,1 @@
+"""Results: rows, statistics, signing, verifying, combining and showing them."""

@@ -1,0 +1,11 @@
+"""Numbers as people read them, in the terminal and on pages."""
+
+from collections.abc import Sequence
+
+
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return "-" if interval is None else f"{number(interval[0])} to {number(interval[1])}"

@@ -1,0 +1,123 @@
+"""An in-toto statement over a folder's files, in a DSSE envelope signed with Ed25519."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
+
+import msgspec
+import rfc8785
+from securesystemslib.dsse import Envelope
+from securesystemslib.exceptions import UnverifiedSignatureError
+from securesystemslib.signer import CryptoSigner, Signature, SSlibKey
+
+from harness.errors import VerificationError
+from harness.files import MAX_DOCUMENT_BYTES, Record, Sha256, pretty_json, read_bounded, sha256_bytes
+from harness.locations import PACKAGE
+from harness.results.keys import TrustedKey, own_key, signing_key
+from harness.schema import Schema
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+MAX_SUBJECT_BYTES = 2 << 30
+
+
+class _Digest(Record, frozen=True):
+    sha256: Sha256
+
+
+class _Subject(Record, frozen=True):
+    name: str
+    digest: _Digest
+
+
+class Statement(Record, frozen=True, rename={"kind": "_type", "predicate_type": "predicateType"}):
+    kind: Literal["https://in-toto.io/Statement/v1"]
+    subject: list[_Subject]
+    predicate_type: str
+    predicate: dict[str, Any]
+
+
+class _StoredSignature(Record, frozen=True):
+    keyid: str
+    sig: bytes
+
+
+class _StoredEnvelope(Record, frozen=True, rename="camel"):
+    payload: bytes
+    payload_type: str
+    signatures: list[_StoredSignature]
+
+
+def _as_sslib(key: TrustedKey) -> SSlibKey:
+    return SSlibKey(key.keyid, "ed25519", "ed25519", {"public": key.public_key})
+
+
+def sign(files: Mapping[str, bytes], predicate_type: str, predicate: Record) -> bytes:
+    """The envelope's file, under the user's key."""
+    subjects = [_Subject(name, _Digest(sha256_bytes(files[name]))) for name in sorted(files)]
+    statement = Statement(
+        "https://in-toto.io/Statement/v1", subjects, predicate_type, msgspec.to_builtins(predicate)
+    )
+    envelope = Envelope(rfc8785.dumps(msgspec.to_builtins(statement)), PAYLOAD_TYPE, {})
+    envelope.sign(CryptoSigner(signing_key(), _as_sslib(own_key())))
+    return pretty_json(envelope.to_dict())
+
+
+def open_envelope(
+    path: Path, predicate_type: str, keys: Sequence[TrustedKey]
+) -> tuple[Statement, TrustedKey, str]:
+    """The statement, its signer and its digest. The signature is checked on the stored bytes, before they are parsed."""
+    try:
+        stored = msgspec.json.decode(read_bounded(path, MAX_DOCUMENT_BYTES), type=_StoredEnvelope)
+        signer = _trusted_signer(stored, keys)
+        if stored.payload_type != PAYLOAD_TYPE:
+            raise ValueError(f"its payload type is not {PAYLOAD_TYPE}")
+        statement = msgspec.json.decode(stored.payload, type=Statement)
+        if statement.predicate_type != predicate_type:
+            raise ValueError(f"its predicate type is {statement.predicate_type}, not {predicate_type}")
+        if problems := Schema(schema_path(predicate_type).read_bytes()).problems(statement.predicate):
+            raise ValueError("; ".join(problems))
+    except (OSError, ValueError, RecursionError) as error:
+        raise VerificationError(f"{path.name}: {getattr(error, 'strerror', error)}") from None
+    return statement, signer, sha256_bytes(stored.payload)
+
+
+def schema_path(predicate_type: str) -> Path:
+    kind, version = predicate_type.split(":")[-2:]
+    return PACKAGE / "results" / "schemas" / f"{kind}-{version}.schema.json"
+
+
+def _trusted_signer(stored: _StoredEnvelope, keys: Sequence[TrustedKey]) -> TrustedKey:
+    signed_bytes = Envelope(stored.payload, stored.payload_type, {}).pae()
+    refusal = "it has no signature"
+    for signature in stored.signatures:
+        entries = [key for key in keys if key.keyid == signature.keyid]
+        if not entries:
+            refusal = f"it is signed by {signature.keyid!r}, which is not a trusted key; see --trust"
+        elif any(key.revoked for key in entries):
+            refusal = f"it is signed by {signature.keyid}, which is revoked"
+        else:
+            try:
+                _as_sslib(entries[0]).verify_signature(
+                    Signature(signature.keyid, signature.sig.hex()), signed_bytes
+                )
+            except UnverifiedSignatureError:
+                raise ValueError("the signature does not match: the manifest has been changed") from None
+            roles = sorted({role for key in entries for role in key.roles})
+            return msgspec.structs.replace(entries[0], roles=roles)
+    raise ValueError(refusal)
+
+
+def read_subjects(folder: Path, statement: Statement) -> dict[str, bytes]:
+    """Each signed file, read once: what is hashed is what is then parsed."""
+    files = {}
+    for subject in statement.subject:
+        name = PurePosixPath(subject.name)
+        if name.is_absolute() or ".." in name.parts or "\0" in subject.name:
+            raise VerificationError(f"the signed file {subject.name!r} lies outside the folder")
+        try:
+            files[subject.name] = read_bounded(folder / name, MAX_SUBJECT_BYTES)
+        except OSError as error:
+            raise VerificationError(f"{subject.name}: {error.strerror}") from None
+        if sha256_bytes(files[subject.name]) != subject.digest.sha256:
+            raise VerificationError(f"{subject.name} has changed since it was signed")
+    return files
