@@ -1,1 +1,28 @@
 """A reproducible benchmark harness for generated video."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from harness.api.reading import compare, merge, verify
+    from harness.api.running import Options, evaluate, validate
+    from harness.errors import HarnessError
+    from harness.results.result import Result
+
+__version__ = "0.1.0"
+__all__ = ["HarnessError", "Options", "Result", "compare", "evaluate", "merge", "validate", "verify"]
+
+_HOMES = {
+    "harness.api.reading": ("compare", "merge", "verify"),
+    "harness.api.running": ("Options", "evaluate", "validate"),
+    "harness.errors": ("HarnessError",),
+    "harness.results.result": ("Result",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Each name is imported on first use, so that `--help` and the decoder process start at once."""
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(module), name)
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")

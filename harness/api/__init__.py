@@ -1,0 +1,1 @@
+"""The Python API, which the commands call. Import its names from `harness`."""

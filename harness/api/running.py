@@ -1,0 +1,152 @@
+"""Validate and score videos."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.api.reading import Paths, StrPath, as_list
+from harness.errors import InputError
+from harness.files import sha256_json
+from harness.results.contents import Contents
+from harness.results.keys import signing_key
+from harness.results.manifest import Model
+from harness.results.output import claim
+from harness.results.result import Result
+from harness.runner.local import LocalExecutor
+from harness.runner.plan import Plan, make_plan, select_metrics, take_shard
+from harness.runner.scoring import Progress, Run
+from harness.runner.validation import Problem, check_cases, inspect_videos, problems_of
+from harness.runner.work import Executor
+
+log = logging.getLogger(__name__)
+_MANY_VIDEOS = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    """Where and how to score. None of it changes a score beyond its protocol's tolerance."""
+
+    device: str = "auto"
+    batch_size: int | None = None
+    cache: bool = True
+    ray: str | None = None
+    container: bool = False
+    image: str | None = None
+    engine: str | None = None
+    progress: Progress | None = None
+
+
+def evaluate(
+    videos: StrPath,
+    protocols: Paths,
+    output: StrPath,
+    *,
+    cases: StrPath | None = None,
+    metrics: Sequence[str] = (),
+    model_name: str | None = None,
+    generation: Mapping[str, Any] | None = None,
+    shard: tuple[int, int] | None = None,
+    fps: float | None = None,
+    options: Options | None = None,
+) -> Result:
+    """Score the videos and write a signed result. A case that fails makes it incomplete, and raises nothing."""
+    plan = plan_for(videos, protocols, cases, metrics, fps)
+    plan = take_shard(plan, *shard) if shard else plan
+    model = Model(model_name or plan.root.name, dict(generation or {}))
+    try:
+        sha256_json(model)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"the model's name and generation settings must be plain JSON: {error}") from None
+    return write_run(Run(plan), model, Path(output), options or Options())
+
+
+def validate(
+    videos: StrPath,
+    protocols: Paths,
+    *,
+    cases: StrPath | None = None,
+    metrics: Sequence[str] = (),
+    fps: float | None = None,
+) -> list[Problem]:
+    """Every problem that can be found without a model. Each video is decoded to its end."""
+    plan = plan_for(videos, protocols, cases, metrics, fps)
+    states = check_cases(plan)
+    inspect_videos(plan, states, decode_whole=True)
+    log.info("checked %d cases", len(states))
+    return problems_of(states)
+
+
+def plan_for(
+    videos: StrPath, protocols: Paths, cases: StrPath | None, metrics: Sequence[str], fps: float | None
+) -> Plan:
+    selected = select_metrics(
+        [each if isinstance(each, str) else Path(each) for each in as_list(protocols)], metrics
+    )
+    return make_plan(Path(videos), selected, Path(cases) if cases else None, fps)
+
+
+def write_run(run: Run, model: Model, output: Path, options: Options) -> Result:
+    signing_key()  # a key that cannot be made or read should not cost a whole run
+    with claim(output) as folder:
+        folder.check_run(run.plan.ids, model, run.cases, run.plan.shard)
+        contents = score(run, model, options, on_first_score=lambda: folder.begin(run.plan.ids))
+        _warn_if_constant(contents)
+        return folder.write_result(contents)
+
+
+def score(
+    run: Run, model: Model, options: Options, on_first_score: Callable[[], None] = lambda: None
+) -> Contents:
+    started = False
+
+    def progress(done: int, total: int) -> None:
+        nonlocal started
+        if done and not started:
+            started = True
+            on_first_score()
+        if options.progress:
+            options.progress(done, total)
+
+    with _executor(run.plan, options) as executor:
+        return run.score(
+            executor, model, use_cache=options.cache, batch_size=options.batch_size, progress=progress
+        )
+
+
+@contextmanager
+def _executor(plan: Plan, options: Options) -> Iterator[Executor]:
+    if options.ray and options.container:
+        raise InputError("--ray and --container cannot be combined; start the Ray nodes in the image instead")
+    if (options.image or options.engine) and not options.container:
+        raise InputError("--image and --engine need --container")
+    if options.ray:
+        from harness.runner.cluster import ray_executor
+
+        with ray_executor(options.ray, options.device) as executor:
+            yield executor
+    elif options.container:
+        from harness.runner.container.executor import ContainerExecutor
+
+        yield ContainerExecutor(plan.ids.values(), options.device, options.image, options.engine)
+    else:
+        yield LocalExecutor(options.device)
+
+
+def _warn_if_constant(contents: Contents) -> None:
+    for metric, rows in contents.rows_by_metric.items():
+        scored = [
+            (case.inputs["video"], row.raw)
+            for case, row in zip(contents.cases, rows, strict=True)
+            if row.status == "ok"
+        ]
+        videos, values = {video for video, _ in scored}, {raw for _, raw in scored}
+        if len(videos) >= _MANY_VIDEOS and len(values) == 1:
+            log.warning(
+                "%s is constant (%s) over %d different videos; check them and the weights",
+                metric,
+                *values,
+                len(videos),
+            )

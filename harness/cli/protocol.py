@@ -1,0 +1,99 @@
+"""harness protocol ..."""
+
+from pathlib import Path
+
+import click
+
+import harness
+from harness.cli import options as shared
+from harness.cli.printing import say, show, show_json, show_table
+
+
+@click.group()
+def protocol() -> None:
+    """List, inspect and derive protocols."""
+
+
+@protocol.command("list")
+@shared.as_json
+def list_protocols(as_json: bool) -> None:
+    """The shipped protocols."""
+    from harness.protocol.shipped import overview, shipped_protocols
+
+    overviews = [overview(each) for each in shipped_protocols()]
+    if as_json:
+        return show_json(overviews)
+    show_table(
+        ("protocol", "digest", "status", "title"),
+        ((each.name, each.digest[:12], each.describe_standing(), each.title) for each in overviews),
+    )
+
+
+@protocol.command("show")
+@click.argument("reference", metavar="PROTOCOL")
+@shared.as_json
+def show_protocol(reference: str, as_json: bool) -> None:
+    """A protocol's digest, weights and constants."""
+    import msgspec
+
+    from harness.protocol.folder import DEFINITION_FILE
+    from harness.protocol.shipped import load_protocol, overview
+
+    found = load_protocol(reference)
+    about = overview(found)
+    if as_json:
+        return show_json(msgspec.to_builtins(about) | msgspec.to_builtins(found.definition))
+    show(f"# {found.id}: {about.describe_standing()}")
+    show(found.files[DEFINITION_FILE].decode(errors="replace").replace("\r\n", "\n").rstrip())
+
+
+def _weight_files(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Path]:
+    files = {}
+    for pair in pairs:
+        role, separator, name = pair.partition("=")
+        if not separator or role in files:
+            raise click.BadParameter(f"expected ROLE=FILE, once for each role, not {pair}")
+        files[role] = Path(shared.FILE.convert(Path(name).expanduser(), option, context))  # type: ignore[arg-type]
+    return files
+
+
+@protocol.command()
+@click.argument("name")
+@click.option("--from", "parent", required=True, metavar="PROTOCOL", help="The protocol to start from.")
+@shared.output("The new protocol's folder.")
+@click.option(
+    "--weight",
+    "files",
+    multiple=True,
+    metavar="ROLE=FILE",
+    callback=_weight_files,
+    help="Pin and import this file.",
+)
+def new(name: str, parent: str, output: Path, files: dict[str, Path]) -> None:
+    """Derive a protocol under its own NAME. Edit its protocol.yaml to change constants."""
+    from harness.api.protocols import new_protocol
+
+    say(f"Wrote {new_protocol(name, parent, output, files).id} to {output}")
+
+
+@protocol.command()
+@click.argument("result", type=shared.EXISTING)
+@click.option("--name", help="The calibrated protocol's name. Default: its folder's.")
+@shared.output("The calibrated protocol's folder.")
+@click.option("--metric", help="Which metric, if the result has several with a z-score.")
+@shared.trust
+def calibrate(
+    result: Path, name: str | None, output: Path, metric: str | None, trust: tuple[Path, ...]
+) -> None:
+    """Derive a protocol whose z-score constants come from RESULT."""
+    from harness.protocol.derive import write_protocol
+    from harness.results.calibrate import calibrate
+
+    calibrated = calibrate(
+        harness.verify(result, trust=trust).contents, name or output.absolute().name, metric
+    )
+    write_protocol(calibrated, output)
+    say(f"Wrote {calibrated.id} to {output}")
+
+
+COMMANDS = [protocol]

@@ -1,0 +1,1 @@
+"""The runner: plan, validate, cache, score."""

@@ -1,0 +1,28 @@
+"""Score on this machine: in this process, or with one worker per GPU."""
+
+from collections.abc import Sequence
+
+from harness.processes import child_environment, python_command
+from harness.results.manifest import Environment
+from harness.runner.environment import describe_environment, resolve_devices
+from harness.runner.pool import score_with_workers
+from harness.runner.work import Job, Scored, Setup
+
+
+class LocalExecutor:
+    def __init__(self, device: str = "auto") -> None:
+        self.devices = resolve_devices(device)
+
+    def environment(self) -> Environment:
+        return describe_environment(self.devices)
+
+    def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
+        if len(self.devices) > 1:
+            commands = [[*python_command("harness.runner.worker"), device] for device in self.devices]
+            yield from score_with_workers(commands, setup, jobs, child_environment())
+            return
+        from harness.runner.engine import Engine
+
+        with Engine(setup, self.devices[0]) as engine:
+            for job in jobs:
+                yield job, engine.score(job)

@@ -1,0 +1,75 @@
+"""What a run will score: which metrics, under which protocols, on which cases."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.errors import InputError
+from harness.files import sha256_json, video_root
+from harness.inputs.case import Case
+from harness.inputs.cases import read_cases
+from harness.inputs.discover import discover
+from harness.protocol.definition import Metric, ProtocolId
+from harness.protocol.folder import Protocol
+from harness.protocol.guard import refuse_mixing
+from harness.protocol.shipped import load_protocol, successor
+from harness.results.manifest import Shard
+
+log = logging.getLogger(__name__)
+MAX_LISTED = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    root: Path
+    cases: list[Case]  # sorted by sample_id
+    protocols: dict[str, Protocol]  # by metric
+    shard: Shard | None = None
+
+    @property
+    def ids(self) -> dict[str, ProtocolId]:
+        return {metric: protocol.id for metric, protocol in self.protocols.items()}
+
+    def metric(self, name: str) -> Metric:
+        return self.protocols[name].metrics[name]
+
+
+def select_metrics(references: Sequence[str | Path], metrics: Sequence[str] = ()) -> dict[str, Protocol]:
+    """Each metric asked for (by default, all) with its protocol."""
+    protocols = [load_protocol(reference) for reference in references]
+    if not protocols:
+        raise InputError("name at least one protocol")
+    offers = [{name: each for name in each.metrics if not metrics or name in metrics} for each in protocols]
+    parties = [{name: each.id for name, each in offer.items()} for offer in offers]
+    refuse_mixing("run both", zip(map(str, references), parties, strict=True))
+    selected = {name: protocol for offer in offers for name, protocol in offer.items()}
+    if unknown := [name for name in metrics if name not in selected]:
+        offered = ", ".join(name for protocol in protocols for name in protocol.metrics)
+        raise InputError(f"no metric {', '.join(unknown)} in these protocols; they have {offered}")
+    for protocol in protocols:
+        if newer := successor(protocol):
+            log.warning("%s is superseded by %s", protocol.name, newer.name)
+    return dict(sorted(selected.items()))
+
+
+def make_plan(
+    videos: Path, protocols: dict[str, Protocol], cases: Path | None, fps: float | None = None
+) -> Plan:
+    if cases:
+        found = read_cases(cases, videos, fps)
+    else:
+        found, skipped = discover(videos, fps)
+        for line in skipped[:MAX_LISTED]:
+            log.info("skipped %s", line)
+        if len(skipped) > MAX_LISTED:
+            log.info("skipped %d more", len(skipped) - MAX_LISTED)
+    return Plan(video_root(videos), sorted(found, key=lambda case: case.sample_id), protocols)
+
+
+def take_shard(plan: Plan, index: int, count: int) -> Plan:
+    """Every `count`-th case, counting from 1."""
+    if not 1 <= index <= count:
+        raise InputError(f"--shard {index}/{count}: the index counts from 1 to {count}")
+    shard = Shard(index, count, sha256_json([case.sample_id for case in plan.cases]))
+    return replace(plan, cases=plan.cases[index - 1 :: count], shard=shard)

@@ -1,0 +1,187 @@
+"""From a plan to rows: validate, look in the cache, fetch weights, score what is left."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+import msgspec
+
+from harness.errors import CaseError
+from harness.files import sha256_bytes, sha256_json
+from harness.inputs.case import PATH_FIELDS
+from harness.results.contents import Contents, overlay_name
+from harness.results.manifest import Model
+from harness.results.rows import CaseRecord, Row
+from harness.runner.cache import ScoreCache
+from harness.runner.plan import Plan
+from harness.runner.validation import CaseState, check_cases, inspect_videos, problems_of
+from harness.runner.work import Executor, MetricSetup, NetworkSetup, Outcome, Setup, failure
+from harness.weights.store import obtain, obtain_all
+
+log = logging.getLogger(__name__)
+Progress = Callable[[int, int], None]  # frames scored, frames to score
+
+
+class Run:
+    """Construction checks and digests the inputs; `score` does the rest."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.states = check_cases(plan)
+        self.cases = [_record(state) for state in self.states]
+
+    def score(
+        self,
+        executor: Executor,
+        model: Model,
+        *,
+        use_cache: bool = True,
+        batch_size: int | None = None,
+        progress: Progress | None = None,
+    ) -> Contents:
+        plan, cache, environment = self.plan, ScoreCache(use_cache), executor.environment()
+        digests = {metric: _weight_digests(plan, metric) for metric in plan.protocols}
+        self._contexts = {
+            metric: sha256_json([metric, protocol.digest, digests[metric], environment])
+            for metric, protocol in plan.protocols.items()
+        }
+        for state in self.states:
+            for metric in state.pending(plan):
+                if cached := cache.get(self._key(state, metric)):
+                    state.outcomes[metric] = cached
+        if reused := sum(not state.pending(plan) and not problems_of([state]) for state in self.states):
+            log.info("%d of %d cases need no scoring", reused, len(self.states))
+        inspect_videos(plan, self.states)
+        for problem in problems_of(self.states):
+            log.warning("%s", problem)
+        self._score_jobs(executor, cache, batch_size, progress or (lambda done, total: None))
+        weights: dict[str, dict[str, str]] = {}
+        for metric, protocol in plan.protocols.items():
+            weights.setdefault(protocol.name, {}).update(digests[metric])
+        outcomes = [
+            (state, metric, state.outcomes[metric]) for state in self.states for metric in plan.protocols
+        ]
+        return Contents(
+            model=model,
+            protocols=plan.protocols,
+            weights=weights,
+            environments=[environment],
+            cases=self.cases,
+            rows=[self._row(*each) for each in outcomes],
+            inputs=self._inputs(),
+            overlays={
+                overlay_name(state.case.sample_id, metric): outcome.overlay
+                for state, metric, outcome in outcomes
+                if outcome.overlay
+            },
+            shard=plan.shard,
+        )
+
+    def _score_jobs(
+        self, executor: Executor, cache: ScoreCache, batch_size: int | None, progress: Progress
+    ) -> None:
+        states = {state.case.sample_id: state for state in self.states}
+        jobs = [state.job for state in self.states if state.job]
+        if not jobs:
+            return
+        setup = make_setup(self.plan, sorted({metric for job in jobs for metric in job.findings}), batch_size)
+        done, total = 0, sum(job.video.frame_count for job in jobs)
+        progress(done, total)
+        with closing(executor.score(setup, jobs)) as scored:
+            for job, outcomes in scored:
+                state = states[job.case.sample_id]
+                for metric in job.findings:
+                    state.outcomes[metric] = self._checked(state, metric, outcomes.get(metric))
+                    cache.put(self._key(state, metric), state.outcomes[metric])
+                if any(state.outcomes[metric].status == "error" for metric in job.findings):
+                    for problem in problems_of([state]):
+                        log.warning("%s", problem)
+                done += job.video.frame_count
+                progress(done, total)
+
+    def _checked(self, state: CaseState, metric: str, outcome: Outcome | None) -> Outcome:
+        """The outcome, unless the inputs changed meanwhile or its row would break the protocol's schema."""
+        try:
+            state.inputs.check_unchanged()
+            if outcome is None:
+                raise CaseError("the worker returned no row")
+            row = msgspec.json.decode(msgspec.json.encode(self._row(state, metric, outcome)))
+            if problems := self.plan.protocols[metric].row_schema.problems(row):
+                raise CaseError(f"the row breaks the protocol's schema: {'; '.join(problems)}")
+        except CaseError as error:
+            return failure(error)
+        return outcome
+
+    def _key(self, state: CaseState, metric: str) -> str:
+        fields = {
+            name: value
+            for name, value in state.case.fields.items()
+            if name not in (*PATH_FIELDS, "sample_id")
+        }
+        content = [self._contexts[metric], sorted(state.case.paths), state.inputs.digests, fields]
+        return sha256_bytes(msgspec.json.encode(content, order="sorted"))
+
+    def _row(self, state: CaseState, metric: str, outcome: Outcome) -> Row:
+        score = None if outcome.raw is None else self.plan.metric(metric).scale.score(outcome.raw)
+        protocol = self.plan.protocols[metric].name
+        return Row(
+            state.case.sample_id,
+            metric,
+            protocol,
+            outcome.status,
+            outcome.raw,
+            score,
+            outcome.reason,
+            outcome.details,
+        )
+
+    def _inputs(self) -> dict[str, str]:
+        """The videos, and the other inputs that lie under VIDEOS, by their paths from there."""
+        listed = {}
+        for state in self.states:
+            video = state.case.path("video")
+            for path, digest in state.inputs.files.items():
+                name = os.path.relpath(path, self.plan.root)
+                if video in (path, path.parent) or not name.startswith(".."):
+                    listed[name] = digest
+        return listed
+
+
+def _weight_digests(plan: Plan, metric: str) -> dict[str, str]:
+    """By role. A draft's are known only once its files are at hand."""
+    weights = plan.protocols[metric].weights_for([metric])
+    return {role: weight.sha256 or obtain(weight).sha256 for role, weight in weights.items()}
+
+
+def make_setup(plan: Plan, metrics: Sequence[str], batch_size: int | None = None) -> Setup:
+    """Fetches and checks the weights that these metrics need."""
+    weights = {
+        (name, slot): plan.protocols[name].definition.weights[role]
+        for name in metrics
+        for slot, role in plan.metric(name).networks.items()
+    }
+    networks = dict(
+        zip(weights, map(NetworkSetup, weights.values(), obtain_all(list(weights.values()))), strict=True)
+    )
+    return Setup(
+        {
+            name: MetricSetup(
+                plan.metric(name), {slot: networks[name, slot] for slot in plan.metric(name).networks}
+            )
+            for name in metrics
+        },
+        batch_size,
+    )
+
+
+def _record(state: CaseState) -> CaseRecord:
+    case = state.case
+    return CaseRecord(
+        case.sample_id,
+        case.video_name,
+        dict(sorted(state.inputs.digests.items())),
+        case.fields.get("prompt"),
+        case.tags,
+        case.fields.get("fps"),
+    )
