@@ -3,9 +3,9 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import Image
 from safetensors.torch import load_file
@@ -17,10 +17,8 @@ Frames = Sequence[NDArray[np.uint8]]
 Masks = NDArray[np.bool_]
 
 
-def build_predictor(
-    weights: Path, config: str, image_size: int = 1024, device: str = "cpu"
-) -> torch.nn.Module:
-    predictor: torch.nn.Module = build_sam2_video_predictor(
+def build_predictor(weights: Path, config: str, image_size: int = 1024, device: str = "cpu") -> Any:
+    predictor = build_sam2_video_predictor(
         f"configs/sam2.1/{config}.yaml",
         device=device,
         apply_postprocessing=False,
@@ -30,7 +28,7 @@ def build_predictor(
     return predictor
 
 
-def open_video(predictor: torch.nn.Module, frames: Frames) -> dict[str, object]:
+def open_video(predictor: Any, frames: Frames) -> Any:
     """The predictor's state for `frames`, read through its own loader."""
     with tempfile.TemporaryDirectory() as folder:
         # The loader lists only .jpg names but reads any format. Bitmaps are lossless and cost no time.

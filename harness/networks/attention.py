@@ -7,7 +7,7 @@ from torch import Tensor
 from harness.networks.linear import Linear, uses_onednn
 
 _LONG = 1024  # with fewer keys, torch's own kernel is faster
-_BLOCK_SCORES = 1 << 21  # scores held at once, so that they stay in the processor's cache
+_ROWS = 256  # queries scored at once: enough for full-speed products, few enough for the processor's cache
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
@@ -17,12 +17,11 @@ def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
     batch, heads, queries, width = query.shape
     result = query.new_empty(batch, queries, heads, value.shape[3])
-    rows = max(_BLOCK_SCORES // key.shape[2], 64)
     for item in range(batch):
         for head in range(heads):
             score, mix = Linear(key[item, head]), Linear(value[item, head].T)
-            blocks = (query[item, head] * width**-0.5).split(rows)
-            for block, out in zip(blocks, result[item, :, head].split(rows), strict=True):
+            blocks = torch.split(query[item, head] * width**-0.5, _ROWS)
+            for block, out in zip(blocks, torch.split(result[item, :, head], _ROWS), strict=True):
                 scores = score(block)
                 out.copy_(mix(torch.softmax(scores, -1, out=scores)))
     return result.flatten(2)

@@ -36,7 +36,7 @@ class Dino:
     def _positions(self, height: int, width: int) -> Tensor:
         if height == width and height // _PATCH == _GRID:
             return self._trained_positions
-        grid = self._trained_positions[:, 1:].unflatten(1, (_GRID, _GRID)).permute(0, 3, 1, 2)
+        grid = self._trained_positions[:, 1:].view(1, _GRID, _GRID, _WIDTH).permute(0, 3, 1, 2)
         # Meta scales by a tenth of a patch too much. That moves the sampling points, so it must stay.
         scale = [(side // _PATCH + 0.1) / _GRID for side in (height, width)]
         resized = F.interpolate(grid, scale_factor=scale, mode="bicubic")

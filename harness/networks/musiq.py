@@ -83,10 +83,9 @@ class Musiq:
         # pyiqa pads each scale to a fixed number of patches and then masks the padding out of attention.
         patches = torch.cat([extract_image_patches(level, side, side).mT for level in pyramid], dim=1)
         patches = patches.reshape(-1, 3, side, side)
-        chunks = patches.split(_CPU_PATCHES) if patches.device.type == "cpu" else [patches]
-        tokens = self._embed(torch.cat([self._encode(chunk) for chunk in chunks])).unflatten(
-            0, (len(images), -1)
-        )
+        chunks = torch.split(patches, _CPU_PATCHES) if patches.device.type == "cpu" else (patches,)
+        features = torch.cat([self._encode(chunk) for chunk in chunks])
+        tokens = self._embed(features.view(len(images), -1, features.shape[1]))
         grids = [(-(-level.shape[2] // side), -(-level.shape[3] // side)) for level in pyramid]
         tokens += torch.cat([self._grid_embedding(scale, *grid) for scale, grid in enumerate(grids)])
         tokens = vit.with_class_token(self._class_token, tokens)

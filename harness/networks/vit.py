@@ -85,7 +85,7 @@ class Block:
     def __call__(self, tokens: Tensor, keep: int | None = None) -> Tensor:
         """The first `keep` output tokens (by default all) for `tokens` [batch, tokens, width]."""
         qkv = self._qkv(self._attention_norm(tokens))
-        query, key, value = qkv.unflatten(2, (3, self._heads, -1)).unbind(2)
+        query, key, value = torch.unflatten(qkv, 2, (3, self._heads, -1)).unbind(2)
         tokens = self._attention_out.add_to(tokens[:, :keep], attend(query[:, :keep], key, value))
         return self._mlp_out.add_to(tokens, self._mlp_in(self._mlp_norm(tokens)))
 

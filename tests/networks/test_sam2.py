@@ -58,7 +58,7 @@ def scene(frame_count):
     return frames, masks[0]
 
 
-def stock_logits(predictor, frames, prompts):
+def stock_masks_and_logits(predictor, frames, prompts):
     state = sam2_peer.open_video(predictor, frames)
     for index, prompt in enumerate(prompts):
         predictor.add_new_mask(state, 0, index, prompt)
@@ -73,7 +73,7 @@ def stock_logits(predictor, frames, prompts):
 def assert_tracks_like_stock(tracker, predictor, frames, prompts):
     """Compares logits too: masks this clear would hide a wrong memory."""
     track = tracker.start(prompts, len(frames))
-    for frame, masks, logits in zip(frames, *stock_logits(predictor, frames, prompts), strict=True):
+    for frame, masks, logits in zip(frames, *stock_masks_and_logits(predictor, frames, prompts), strict=True):
         assert (track.step(frame) ^ masks).sum() <= 1
         torch.testing.assert_close(track._previous[1].logits, logits, atol=5e-3, rtol=0)
     return track
@@ -104,7 +104,7 @@ def test_plain_kernels_match_stock_and_run_under_autocast(weights, predictor, mo
             assert (rounded.step(frame) ^ expected).sum() < 0.02 * expected.sum()
 
 
-def test_image_features_match_stock_when_blocks_run_in_chunks(weights, predictor):
+def test_image_features_match_stock_with_other_edge_windows(weights, predictor):
     pixels = torch.randn(1, 3, 352, 352, generator=torch.Generator().manual_seed(0))
     tracker = sam2.load(read_state(weights, "safetensors"), TINY | {"image_size": 352}, CPU)
     expected = predictor.forward_image(pixels)["backbone_fpn"]
@@ -132,7 +132,7 @@ def test_segment_matches_stock(tracker, predictor, box, points):
 
 def test_seeded_weights_give_masks_that_are_neither_empty_nor_full():
     frames, prompts = scene(3)
-    state = seeded_state(sam2.layout(TINY), getattr(sam2, "SEEDED_GAINS", {}))
+    state = seeded_state(sam2.layout(TINY))
     track = sam2.load(state, TINY, CPU).start(prompts, 3)
     for frame in frames:
         assert 0 < track.step(frame).float().mean() < 1
@@ -154,3 +154,9 @@ def test_bad_input_is_refused(tracker):
     track.step(frames[0])
     with pytest.raises(ValueError, match="more frames"):
         track.step(frames[0])
+
+
+def test_weights_that_are_not_finite_are_refused(weights):
+    state = read_state(weights, "safetensors") | {"no_object_pointer": torch.full((1, 256), torch.nan)}
+    with pytest.raises(ValueError, match="no_object_pointer"):
+        sam2.load(state, TINY, CPU)

@@ -10,8 +10,6 @@ from harness.networks.attention import attend
 from harness.networks.linear import Linear, affine, compose
 from harness.networks.sam2.windows import Group, Windows
 
-_CPU_TOKENS = 4096  # tokens that pass through a block at once on a CPU, so that they stay in its cache
-
 
 class Features(NamedTuple):
     """Maps [1, channels, side, side], at strides 4, 8 and 16."""
@@ -44,10 +42,10 @@ class _Block:
         normalised = self._norm1(tokens)
         sizes = [group.tokens for group in groups]
         if self._shortcut is not None:
-            tokens = _join(list(map(_pool, self._shortcut(normalised).split(sizes), groups)))
+            tokens = _join(list(map(_pool, torch.split(self._shortcut(normalised), sizes), groups)))
         qkv = self._qkv(normalised)
         if self.window:
-            attended = _join(list(map(self._attend_in_windows, qkv.split(sizes), groups)))
+            attended = _join(list(map(self._attend_in_windows, torch.split(qkv, sizes), groups)))
         else:
             attended = attend(*qkv.view(1, len(qkv), 3, self._heads, -1).unbind(2))[0]
         tokens = self._attention_out.add_to(tokens, attended)
@@ -56,16 +54,16 @@ class _Block:
     def _attend_in_windows(self, qkv: Tensor, group: Group) -> Tensor:
         width = qkv.shape[1] // 3
         query = _pool(qkv[:, :width], group) if self.pools else qkv[:, :width]
-        pairs = qkv[:, width:].unflatten(0, (group.windows, -1))
+        pairs = qkv[:, width:].view(group.windows, -1, 2 * width)
         if padding := self.window**2 - group.height * group.width:
             pairs = F.pad(pairs, (0, 0, 0, padding))
-        key, value = pairs.unflatten(2, (2, self._heads, -1)).unbind(2)
+        key, value = torch.unflatten(pairs, 2, (2, self._heads, -1)).unbind(2)
         return attend(query.view(group.windows, -1, *key.shape[2:]), key, value).flatten(0, 1)
 
 
 def _pool(tokens: Tensor, group: Group) -> Tensor:
     """The maximum over each 2x2 square of every window."""
-    squares = tokens.unflatten(0, (-1, 2, group.width // 2, 2))
+    squares = torch.unflatten(tokens, 0, (-1, 2, group.width // 2, 2))
     rows = torch.maximum(squares[:, 0], squares[:, 1])
     return torch.maximum(rows[:, :, 0], rows[:, :, 1]).flatten(0, 1)
 
@@ -104,19 +102,9 @@ class ImageEncoder:
         for index, (block, (order, output)) in enumerate(zip(self._blocks, self._orders, strict=True)):
             if order is not held:
                 tokens = order.from_raster(held.to_raster(tokens))
-            tokens, held = _run_block(block, tokens, order.groups), output
+            tokens, held = block(tokens, order.groups), output
             if index in self._stage_ends:
                 lateral = held.to_raster(self._laterals[len(maps)](tokens))
                 maps.append(lateral.view(1, held.side, held.side, -1).permute(0, 3, 1, 2))
         fine, medium, coarse, coarsest = maps
         return Features(fine, medium, coarse + F.interpolate(coarsest.float(), scale_factor=2.0))
-
-
-def _run_block(block: _Block, tokens: Tensor, groups: list[Group]) -> Tensor:
-    if tokens.device.type != "cpu" or not block.window or len(groups) > 1:
-        return block(tokens, groups)
-    area = block.window**2
-    if groups[0].tokens <= _CPU_TOKENS:
-        return block(tokens, groups)
-    chunks = tokens.split(_CPU_TOKENS // area * area)
-    return _join([block(chunk, [groups[0]._replace(windows=len(chunk) // area)]) for chunk in chunks])

@@ -19,7 +19,7 @@ class Memory(NamedTuple):
 
 def _rotate(x: Tensor, turns: Tensor) -> Tensor:
     """Rotary position encoding of whole frames [objects, frames * positions, width]."""
-    pairs = torch.view_as_complex(x.float().unflatten(1, (-1, len(turns))).unflatten(3, (-1, 2)))
+    pairs = torch.view_as_complex(x.float().view(len(x), -1, *turns.shape, 2))
     return torch.view_as_real(pairs * turns).view(x.shape).to(x.dtype)
 
 

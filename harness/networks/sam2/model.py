@@ -33,5 +33,10 @@ def load_model(state: State, config: str, image_size: int, device: torch.device)
     """A `SAM2Base` with the weights of a hub checkpoint."""
     model = unfilled_model(config, image_size)
     layout = layout_of(model)
-    model.load_state_dict(from_hub(checked_state(state, hub_layout(layout), device), layout), assign=True)
+    checked = checked_state(state, hub_layout(layout), device)
+    # Masks are thresholded, so a NaN would come out as a plausible empty mask.
+    for name, tensor in state.items():
+        if not tensor.sum().isfinite():
+            raise ValueError(f"the tensor {name} is not finite")
+    model.load_state_dict(from_hub(checked, layout), assign=True)
     return model
