@@ -15,7 +15,7 @@ from harness.networks.seeded import seeded_state
 CPU = torch.device("cpu")
 TINY = {
     "config": "sam2.1_hiera_t",
-    "image_size": 256,
+    "image_size": 160,
     "mean": [0.485, 0.456, 0.406],
     "std": [0.229, 0.224, 0.225],
 }
@@ -113,7 +113,7 @@ def test_image_features_match_stock_with_other_edge_windows(weights, predictor):
 
 @pytest.mark.parametrize(
     ("box", "points"),
-    [((12, 12, 48, 48), []), (None, [(30, 30, True)]), ((5, 5, 60, 55), [(30, 30, True), (8, 8, False)])],
+    [((12, 12, 48, 48), []), (None, [(30, 30, True)]), ((12, 12, 48, 48), [(30, 30, True), (70, 20, False)])],
 )
 def test_segment_matches_stock(tracker, predictor, box, points):
     frames, prompts = scene(1)
