@@ -103,10 +103,10 @@ class Amt:
     def _synthesise(self, frames: Tensor, mean: Tensor, decoded: Tensor, flows: Tensor) -> Tensor:
         """Blend the frames along each candidate flow, then merge the candidates."""
         count = self._candidates
-        to_first, to_second, masks, residues = (
-            part.unflatten(1, (count, -1))
-            for part in decoded.contiguous().split([2 * count, 2 * count, count, 3 * count], dim=1)
-        )
+        # Make each row of each channel contiguous, which is several times cheaper than whole planes.
+        decoded = decoded.transpose(1, 2).contiguous().transpose(1, 2)
+        parts = decoded.split_with_sizes([2 * count, 2 * count, count, 3 * count], dim=1)
+        to_first, to_second, masks, residues = (torch.unflatten(part, 1, (count, -1)) for part in parts)
         shared = _resize_flow(torch.cat(flows.chunk(2, dim=1)).contiguous(), 2)
         first, second = _warp(frames, torch.cat([to_first, to_second]).add_(shared[:, None])).chunk(2)
         candidates = (residues + mean[:, None]).add_(second.lerp_(first, masks.sigmoid()))
@@ -226,4 +226,4 @@ def _warp(images: Tensor, flows: Tensor) -> Tensor:
     x, y = (pixel_positions(images).permute(2, 0, 1) + flows).unbind(2)
     grid = torch.stack([x * (2 / (width - 1)) - 1, y * (2 / (height - 1)) - 1], dim=-1)
     samples = F.grid_sample(images, grid.flatten(1, 2), padding_mode="border", align_corners=True)
-    return samples.unflatten(2, (count, height)).transpose(1, 2)
+    return torch.unflatten(samples, 2, (count, height)).transpose(1, 2)

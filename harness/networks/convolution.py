@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks import onednn, winograd
+from harness.networks.linear import uses_onednn
 from harness.networks.parameters import Kernel
 
 # Elementwise, with channels on axis 1. It may work in place.
@@ -15,8 +16,9 @@ Activation = Callable[[Tensor], Tensor]
 
 relu: Activation = torch.relu_
 
-# With fewer input channels, Winograd's transforms cost more than its products save.
+# With fewer channels, Winograd's transforms cost more than its products save.
 _WINOGRAD_MIN_INPUTS = 40
+_WINOGRAD_MIN_OUTPUTS = 20
 
 
 def identity(tensor: Tensor) -> Tensor:
@@ -39,24 +41,22 @@ class Convolution:
 
     @cached_property
     def _route(self) -> Callable[[Tensor], Tensor]:
-        weight, bias = self._kernel
+        route = self._choose_route(*self._kernel)
         del self._kernel  # each route keeps the weight in its own form
+        return route
+
+    def _choose_route(self, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
         activation, stride, groups = self._activation, self._stride, self._groups
-        _, inputs, height, width = weight.shape
-        if not onednn.runs_on(weight.device):
+        outputs, inputs, height, width = weight.shape
+        if not uses_onednn(weight):
             weight = weight.contiguous(memory_format=torch.channels_last)
             padding = (height // 2, width // 2)
             return lambda images: activation(F.conv2d(images, weight, bias, stride, padding, 1, groups))
-        if (
-            stride == groups == 1
-            and (height, width) in winograd.KERNEL_SIZES
-            and inputs >= _WINOGRAD_MIN_INPUTS
-        ):
+        wide = inputs >= _WINOGRAD_MIN_INPUTS and outputs >= _WINOGRAD_MIN_OUTPUTS
+        if wide and stride == groups == 1 and (height, width) in winograd.KERNEL_SIZES:
             tiled = winograd.WinogradConvolution(weight, bias)
             return lambda images: tiled(images, activation)
         packed = onednn.PackedConvolution(weight, bias, stride, groups)
-        if activation is relu:
-            return lambda images: packed(images, relu=True)
         return lambda images: activation(packed(images))
 
 

@@ -4,9 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks import onednn
+from harness.networks.linear import uses_onednn
 
 STRIDE = 8  # frame pixels per feature pixel, in all three networks
+
+_ONEDNN_MAX_BYTES = 2**31  # larger volumes take the originals' route, clear of any 32-bit offset
+_BILINEAR = _ZERO_PADDING = 0
 
 
 def volume_bytes(height: int, width: int, levels: int) -> int:
@@ -52,7 +55,10 @@ class Correlation:
             grid = torch.view_as_complex(centres * scale)[:, None] + torch.view_as_complex(
                 offsets.view(-1, 2)
             )
-            samples = F.grid_sample(volume, torch.view_as_real(grid)[:, None], align_corners=True)
+            # F.grid_sample would go to cuDNN on CUDA, which can refuse a batch this large.
+            samples = torch.grid_sampler_2d(
+                volume, torch.view_as_real(grid)[:, None], _BILINEAR, _ZERO_PADDING, align_corners=True
+            )
             windows.append(samples.view(batch, height, width, -1))
         return torch.cat(windows, dim=3).permute(0, 3, 1, 2)
 
@@ -60,7 +66,8 @@ class Correlation:
 def _volume(source: Tensor, target: Tensor) -> Tensor:
     """Dot products, as [batch * source pixels, 1, target height, target width]."""
     keys = target.flatten(2)
-    if onednn.runs_on(source.device) and len(source) == 1:
+    size = 4 * source[0, 0].numel() * keys.shape[2]
+    if uses_onednn(source) and len(source) == 1 and size < _ONEDNN_MAX_BYTES:
         # As a 1x1 convolution the product goes to oneDNN, which is faster than MKL on AMD processors.
         source = source.contiguous(memory_format=torch.channels_last)
         products = F.conv2d(source, keys[0].T[:, :, None, None]).permute(0, 2, 3, 1)

@@ -6,13 +6,6 @@ These are the operators that torch's own compiler emits for frozen CPU graphs.
 import torch
 from torch import Tensor
 
-_USABLE = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")  # type: ignore[no-untyped-call]
-
-
-def runs_on(device: torch.device) -> bool:
-    """Whether the oneDNN paths apply. Everywhere else the networks use torch's plain operators."""
-    return _USABLE and device.type == "cpu"
-
 
 class PackedConvolution:
     """A float32 convolution of channels-last images, padded by half the kernel."""
@@ -23,12 +16,13 @@ class PackedConvolution:
         self._weight = weight
         self._bias = bias.contiguous()
 
-    def __call__(self, images: Tensor, relu: bool = False) -> Tensor:
+    def __call__(self, images: Tensor) -> Tensor:
         if not self._weight.is_mkldnn:  # the best packing depends on the input; any packing is correct
             self._weight = torch.ops.mkldnn._reorder_convolution_weight(
                 self._weight.contiguous(), *self._geometry, images.shape
             )
+        # No fused ReLU: it would turn NaN into zero, and so hide a failure behind a finite number.
         result: Tensor = torch.ops.mkldnn._convolution_pointwise(
-            images, self._weight, self._bias, *self._geometry, "relu" if relu else "none", [], ""
+            images, self._weight, self._bias, *self._geometry, "none", [], ""
         )
         return result

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
+from harness.networks.strict import checked_state
 
 Network = TypeVar("Network")
 
@@ -30,7 +31,6 @@ class Parameters:
     """The tensors under one name prefix. Without a state, every request is answered with ones."""
 
     state: State | None
-    device: torch.device
     prefix: str = ""
     requested: Layout = field(default_factory=dict)
 
@@ -40,13 +40,7 @@ class Parameters:
     def tensor(self, name: str, *shape: int) -> Tensor:
         name = self.prefix + name
         self.requested[name] = shape
-        if self.state is None:
-            return torch.ones(()).expand(shape)
-        if name not in self.state:
-            raise ValueError(f"the checkpoint lacks the tensor {name}")
-        if (found := tuple(self.state[name].shape)) != shape:
-            raise ValueError(f"the checkpoint's tensor {name} has shape {found}, not {shape}")
-        return self.state[name].detach().to(self.device, torch.float32)
+        return torch.ones(()).expand(shape) if self.state is None else self.state[name]
 
     def kernel(self, inputs: int, outputs: int, size: int | tuple[int, int]) -> Kernel:
         sides = (size, size) if isinstance(size, int) else size
@@ -64,16 +58,13 @@ class Parameters:
 
 def requested_layout(construct: Callable[[Parameters], object]) -> Layout:
     """The names and shapes that `construct` asks for."""
-    parameters = Parameters(None, torch.device("cpu"))
+    parameters = Parameters(None)
     construct(parameters)
     return parameters.requested
 
 
 def build(construct: Callable[[Parameters], Network], state: State, device: torch.device) -> Network:
     """Construct a network. A missing, extra or misshapen tensor raises `ValueError`."""
-    parameters = Parameters(state, device)
-    with torch.autocast(device.type, enabled=False):
-        network = construct(parameters)
-    if extra := sorted(state.keys() - parameters.requested.keys()):
-        raise ValueError(f"the checkpoint has {len(extra)} unexpected tensors, such as {extra[0]}")
-    return network
+    parameters = Parameters(checked_state(state, requested_layout(construct), device))
+    with torch.autocast(device.type, enabled=False):  # folding is done in float32
+        return construct(parameters)

@@ -77,20 +77,22 @@ class _GruCell:
         kernels = [(parameters / f"conv{gate}{index}").kernel(3 * _WIDTH, _WIDTH, size) for gate in "zrq"]
         weight, bias = (torch.cat(parts) for parts in zip(*kernels, strict=True))
         on_hidden, on_context, on_motion = weight.chunk(3, dim=1)
-        gates, candidate = torch.cat([on_hidden, on_motion], dim=1).split(2 * _WIDTH)
+        gates, candidate = torch.cat([on_hidden, on_motion], dim=1).tensor_split([2 * _WIDTH])
         self._context = Convolution(Kernel(on_context, bias))
         self._gates = Convolution(Kernel(gates, bias.new_zeros(2 * _WIDTH)))
         self._candidate = Convolution(Kernel(candidate, bias.new_zeros(_WIDTH)))
 
     def with_context(self, context: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
         """The cell for one pair. The context never changes, so its share is computed once, here."""
-        gate_share, candidate_share = self._context(context).split(2 * _WIDTH, dim=1)
+        gate_share, candidate_share = self._context(context).tensor_split([2 * _WIDTH], dim=1)
 
         def advance(hidden: Tensor, motion: Tensor, flow: Tensor) -> Tensor:
             inputs = join(hidden, motion, flow)
             update, reset = self._gates(inputs).add_(gate_share).sigmoid_().chunk(2, dim=1)
             inputs[:, :_WIDTH].mul_(reset)
-            return hidden.lerp(self._candidate(inputs).add_(candidate_share).tanh_(), update)
+            # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is several times faster on some processors.
+            candidate = self._candidate(inputs).add_(candidate_share).mul_(2).sigmoid_().mul_(2).sub_(1)
+            return hidden.lerp(candidate, update)
 
         return advance
 

@@ -1,6 +1,5 @@
 """What RAFT and SEA-RAFT share around their recurrent cells: input scaling, motion features, upsampling."""
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -45,8 +44,8 @@ class ConvexUpsampler:
     def __call__(self, hidden: Tensor, flow: Tensor) -> Tensor:
         batch, _, height, width = flow.shape
         logits = self._logits(hidden).permute(0, 2, 3, 1).reshape(-1, 9, STRIDE**2)
-        with torch.autocast(flow.device.type, enabled=False):
-            neighbours = F.unfold(STRIDE * flow, 3, padding=1).mT.reshape(-1, 2, 9)
-            blocks = neighbours @ logits.float().softmax(dim=1)
+        shares = logits.float().softmax(dim=1)
+        neighbours = F.unfold(STRIDE * flow, 3, padding=1).mT.reshape(-1, 2, 9, 1)
+        blocks = (neighbours * shares[:, None]).sum(dim=2)
         blocks = blocks.view(batch, height, width, 2, STRIDE, STRIDE)
         return blocks.permute(0, 3, 1, 4, 2, 5).reshape(batch, 2, STRIDE * height, STRIDE * width)

@@ -19,10 +19,12 @@ from harness.networks.onednn import PackedConvolution
 
 KERNEL_SIZES = ((3, 3), (1, 5), (5, 1))
 
+_TILE = 4  # outputs per tile along an axis that the kernel spans
 # Interpolation points by kernel side, besides infinity. These keep float32 rounding small.
 _POINTS = {1: (), 3: (0, 0.625, -0.625, 1.5, -1.5), 5: (0, 1, -1, 0.5, -0.5, 2, -2)}
-# An image is worked through in bands of rows, so that a band's transforms stay in the cache.
-_BAND_BYTES = 6 << 20
+# An image is worked through in bands of rows. Few channels need small bands, which stay in the cache; many
+# channels need large ones, which repay reading the kernel.
+_BAND_PRODUCTS_PER_CHANNEL = 128
 
 
 class _Transforms(NamedTuple):
@@ -41,7 +43,7 @@ class _WeightedSums(NamedTuple):
     @classmethod
     def of(cls, indices: Tensor, weights: Tensor) -> "_WeightedSums":
         """One sum over each row of the last axis, without the terms whose weight is zero."""
-        indices, weights = torch.broadcast_tensors(indices.int(), weights.float())
+        indices, weights = indices.int().expand_as(weights), weights.float()
         used = weights != 0
         counts = used.sum(-1).flatten()
         return cls(indices[used], (counts.cumsum(0) - counts).int(), weights[used])
@@ -68,20 +70,22 @@ class WinogradConvolution:
         )
         self._outputs = outputs
         self._tile_inputs = products * inputs
-        self._band_pixels = _BAND_BYTES // (4 * products * max(inputs, outputs)) * len(transforms.output)
+        self._band_pixels = _BAND_PRODUCTS_PER_CHANNEL * inputs // products * len(transforms.output)
 
     def __call__(self, images: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
         """`activation` is applied to [pixels, channels] pieces of the result, and may work in place."""
         batch, _, height, width = images.shape
         bands = -(-height * width // self._band_pixels)
-        rows = -(-height // (4 * bands)) * 4
-        pieces = [
-            activation(self._band(image, top, min(top + rows, height)))
-            for image in images.permute(0, 2, 3, 1).contiguous()
-            for top in range(0, height, rows)
-        ]
-        pixels = torch.cat(pieces) if len(pieces) > 1 else pieces[0]
-        return pixels.view(batch, height, width, -1).permute(0, 3, 1, 2)
+        rows = -(-height // (_TILE * bands)) * _TILE
+        images = images.permute(0, 2, 3, 1).contiguous()
+        if batch == 1 and rows >= height:
+            return activation(self._band(images[0], 0, height)).view(1, height, width, -1).permute(0, 3, 1, 2)
+        results = images.new_empty(batch, height, width, self._outputs)
+        for image, result in zip(images, results, strict=True):
+            for top in range(0, height, rows):
+                bottom = min(top + rows, height)
+                result[top:bottom].flatten(0, 1).copy_(activation(self._band(image, top, bottom)))
+        return results.permute(0, 3, 1, 2)
 
     def _band(self, image: Tensor, top: int, bottom: int) -> Tensor:
         height, width, _ = image.shape
