@@ -23,9 +23,11 @@ def derive(parent: Protocol, name: str, **changes: Any) -> Protocol:
         raise InputError(f"{name!r} cannot name a protocol: use letters, digits, '_', '-' and '.'") from None
     if name in released_digests() or name == parent.name:
         raise ProtocolMismatchError(f"the name {name} is taken; a derived protocol needs its own")
-    definition = replace(
-        parent.definition, **{"name": name, "derived_from": parent.id, "supersedes": None, **changes}
-    )
+    return rewrite(parent, name=name, derived_from=parent.id, supersedes=None, **changes)
+
+
+def rewrite(protocol: Protocol, **changes: Any) -> Protocol:
+    definition = replace(protocol.definition, **changes)
     text = yaml.safe_dump(
         msgspec.json.decode(msgspec.json.encode(definition)),
         sort_keys=False,
@@ -33,7 +35,7 @@ def derive(parent: Protocol, name: str, **changes: Any) -> Protocol:
         width=110,
         allow_unicode=True,
     )
-    return Protocol({**parent.files, DEFINITION_FILE: text.encode()}, name)
+    return Protocol({**protocol.files, DEFINITION_FILE: text.encode()}, definition.name)
 
 
 def with_weight_files(parent: Protocol, files: Mapping[str, Path]) -> dict[str, Weight]:

@@ -18,6 +18,10 @@ class Linear(Record, frozen=True, tag="linear"):
     def score(self, raw: float) -> float:
         return clip(raw / self.divisor) if self.clip else raw / self.divisor
 
+    @property
+    def slope(self) -> float:
+        return 1 / self.divisor
+
 
 class Calibration(Record, frozen=True):
     """Where a z-score's constants came from."""
@@ -49,6 +53,10 @@ class ZScore(Record, frozen=True, tag="z_score", omit_defaults=True):
         z = (raw - self.mean) / self.std
         spread = self.score_high - self.score_low
         return clip(self.score_low + spread * (z - self.z_low) / (self.z_high - self.z_low))
+
+    @property
+    def slope(self) -> float:
+        return abs(self.score_high - self.score_low) / (self.z_high - self.z_low) / self.std
 
 
 Scale = Linear | ZScore

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from os import PathLike
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +19,12 @@ _RELEASE = re.compile(r"^\| `(?P<name>[^`]+)` \| `(?P<digest>[0-9a-f]{64})` \|$"
 
 def read_releases(folder: Path) -> dict[str, str]:
     """Name to digest, from the table in the changelog of a folder of protocols."""
-    return dict(_RELEASE.findall((folder / CHANGELOG).read_text(encoding="utf-8")))
+    return dict(_RELEASE.findall(read_changelog(folder)))
+
+
+def read_changelog(folder: Path) -> str:
+    path = folder / CHANGELOG
+    return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.is_file() else ""
 
 
 @cache
@@ -31,13 +37,16 @@ def shipped_protocols() -> list[Protocol]:
     return [load_protocol(name) for name in sorted(released_digests())]
 
 
-def load_protocol(reference: str | Path) -> Protocol:
+def load_protocol(reference: str | PathLike[str]) -> Protocol:
     """A shipped name or a folder."""
-    if reference in released_digests():
+    if isinstance(reference, str) and reference in released_digests():
         protocol = read_protocol(shipped("protocols") / reference)
-        check_name(ProtocolId(str(reference), protocol.digest))
+        check_name(ProtocolId(reference, protocol.digest))
     elif Path(reference).is_dir():
         protocol = read_protocol(Path(reference))
+        check_name(
+            protocol.id, read_releases(Path(reference).resolve().parent)
+        )  # a folder that its owner froze
     else:
         names = ", ".join(sorted(released_digests()))
         raise InputError(f"{reference} is neither a folder nor a shipped protocol ({names})")
@@ -45,9 +54,9 @@ def load_protocol(reference: str | Path) -> Protocol:
     return protocol
 
 
-def check_name(protocol: ProtocolId) -> None:
-    """Refuse other content under a shipped name."""
-    released = released_digests().get(protocol.name, protocol.digest)
+def check_name(protocol: ProtocolId, more_releases: dict[str, str] | None = None) -> None:
+    """Refuse other content under a released name."""
+    released = ((more_releases or {}) | released_digests()).get(protocol.name, protocol.digest)
     if released != protocol.digest:
         raise ProtocolMismatchError(
             f"{protocol} bears the name of the released {ProtocolId(protocol.name, released)} with other "

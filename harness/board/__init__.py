@@ -1,0 +1,1 @@
+"""Leaderboards: what a benchmark admits, and how its entries rank."""

@@ -1,0 +1,1 @@
+"""Other tools' formats, and tables for papers and spreadsheets."""
