@@ -1,0 +1,1 @@
+"""Prepare inputs: match videos with their sources, find the geometry, make masks."""
