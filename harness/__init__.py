@@ -4,15 +4,38 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.api.boards import export, leaderboard, submit
+    from harness.api.preparing import bind, mask
     from harness.api.reading import compare, merge, verify
+    from harness.api.reproducing import check_published, reproduce, upgrade
     from harness.api.running import Options, evaluate, validate
     from harness.errors import HarnessError
     from harness.results.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["HarnessError", "Options", "Result", "compare", "evaluate", "merge", "validate", "verify"]
+__all__ = [
+    "HarnessError",
+    "Options",
+    "Result",
+    "bind",
+    "check_published",
+    "compare",
+    "evaluate",
+    "export",
+    "leaderboard",
+    "mask",
+    "merge",
+    "reproduce",
+    "submit",
+    "upgrade",
+    "validate",
+    "verify",
+]
 
 _HOMES = {
+    "harness.api.preparing": ("bind", "mask"),
+    "harness.api.boards": ("export", "leaderboard", "submit"),
+    "harness.api.reproducing": ("check_published", "reproduce", "upgrade"),
     "harness.api.reading": ("compare", "merge", "verify"),
     "harness.api.running": ("Options", "evaluate", "validate"),
     "harness.errors": ("HarnessError",),

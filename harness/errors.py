@@ -9,6 +9,12 @@ class HarnessError(Exception):
     exit_code = 2
 
 
+class RefusedError(HarnessError):
+    """A sound result that a board would not rank."""
+
+    exit_code = 1
+
+
 class InputError(HarnessError):
     """Bad usage or input; nothing was scored."""
 

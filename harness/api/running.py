@@ -82,9 +82,7 @@ def validate(
 def plan_for(
     videos: StrPath, protocols: Paths, cases: StrPath | None, metrics: Sequence[str], fps: float | None
 ) -> Plan:
-    selected = select_metrics(
-        [each if isinstance(each, str) else Path(each) for each in as_list(protocols)], metrics
-    )
+    selected = select_metrics(as_list(protocols), metrics)
     return make_plan(Path(videos), selected, Path(cases) if cases else None, fps)
 
 

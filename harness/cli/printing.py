@@ -49,9 +49,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in columns]
     aligns = [str.rjust if all(map(_NUMERIC.fullmatch, column[1:])) else str.ljust for column in columns]
     for line in (lines[0], ["-" * width for width in widths], *lines[1:]):
-        click.echo(
-            "  ".join(align(*cell) for align, *cell in zip(aligns, line, widths, strict=True)).rstrip()
-        )
+        cells = zip(aligns, line, widths, strict=True)
+        click.echo("  ".join(align(cell, width) for align, cell, width in cells).rstrip())
 
 
 def show_result(result: "Result") -> None:

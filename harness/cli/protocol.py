@@ -1,17 +1,22 @@
 """harness protocol ..."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 import harness
 from harness.cli import options as shared
 from harness.cli.printing import say, show, show_json, show_table
+from harness.cli.reproducing import show_side_by_side
+
+if TYPE_CHECKING:
+    from harness import Options
 
 
 @click.group()
 def protocol() -> None:
-    """List, inspect and derive protocols."""
+    """List, compare, derive and freeze protocols."""
 
 
 @protocol.command("list")
@@ -53,7 +58,7 @@ def _weight_files(context: click.Context, option: click.Parameter, pairs: tuple[
         role, separator, name = pair.partition("=")
         if not separator or role in files:
             raise click.BadParameter(f"expected ROLE=FILE, once for each role, not {pair}")
-        files[role] = Path(shared.FILE.convert(Path(name).expanduser(), option, context))  # type: ignore[arg-type]
+        files[role] = Path(shared.FILE.convert(Path(name).expanduser(), option, context))
     return files
 
 
@@ -94,6 +99,49 @@ def calibrate(
     )
     write_protocol(calibrated, output)
     say(f"Wrote {calibrated.id} to {output}")
+
+
+@protocol.command()
+@click.argument("old")
+@click.argument("new")
+@click.option(
+    "--videos", type=shared.EXISTING, multiple=True, help="Also score this model's videos under both."
+)
+@shared.cases
+@shared.execution
+@shared.as_json
+def diff(
+    old: str, new: str, videos: tuple[Path, ...], cases: Path | None, options: "Options", as_json: bool
+) -> None:
+    """What changed in weights, constants and schemas and, given videos, in scores and ranks."""
+    import json
+
+    from harness.api.reproducing import protocol_effect
+    from harness.protocol.diff import changes
+    from harness.protocol.shipped import load_protocol
+
+    before, after = load_protocol(old), load_protocol(new)
+    found = changes(before, after)
+    effect = protocol_effect(old, new, videos, cases=cases, options=options) if videos else []
+    if as_json:
+        return show_json({"old": before.id, "new": after.id, "changes": found, "effect": effect})
+    show(f"old: {before.id}\nnew: {after.id}")
+    for change in found:
+        show(f"{change.path}: {json.dumps(change.old)} -> {json.dumps(change.new)}")
+    if not found:
+        show("No difference." if before.digest == after.digest else "Only comments or layout differ.")
+    show_side_by_side(effect)
+
+
+@protocol.command()
+@click.argument("reference", metavar="PROTOCOL")
+@click.option("--name", help="Freeze a copy under this name.")
+@click.option("-o", "--output", type=shared.PATH, help="The copy's folder.")
+def freeze(reference: str, name: str | None, output: Path | None) -> None:
+    """Pin every weight, and register the release in the CHANGELOG.md beside the folder."""
+    from harness.api.protocols import freeze_protocol
+
+    say(f"Froze {freeze_protocol(reference, name=name, output=output).id}")
 
 
 COMMANDS = [protocol]

@@ -33,15 +33,15 @@ class Scene:
     seconds: float = 1.0
 
     def source(self) -> tuple[Pixels, Mask]:
-        return self._draw(0.0)
+        return self.draw(0.0)
 
     def frames(self, size: tuple[int, int], fps: float) -> Iterator[Pixels]:
         for number in range(round(self.seconds * fps) + 1):
             yield np.asarray(
-                cv2.resize(self._draw(number / fps)[0], size, interpolation=cv2.INTER_AREA), np.uint8
+                cv2.resize(self.draw(number / fps)[0], size, interpolation=cv2.INTER_AREA), np.uint8
             )
 
-    def _draw(self, time: float) -> tuple[Pixels, Mask]:
+    def draw(self, time: float) -> tuple[Pixels, Mask]:
         if self.cut_at is not None and time >= self.cut_at:
             return texture(self.seed + 1000, (60, 110, 45)), np.zeros(SOURCE_SIZE[::-1], bool)
         backdrop_shift = np.multiply(self.backdrop_velocity, _DIAGONAL * time)

@@ -9,9 +9,10 @@ import msgspec
 import numpy as np
 
 from harness.demo.scene import SOURCE_SIZE, Scene, encode_video
-from harness.files import pretty_json, sha256_json, write_new
+from harness.files import sha256_json, write_new
 from harness.inputs.images import png_bytes
 from harness.locations import cache_folder
+from harness.preparation.mask_folders import write_mask_folder
 from harness.runner.environment import code_digest, library_versions
 
 DEMO_PROTOCOLS = ("clip_background_v1", "robust_mask_contrast_v1")
@@ -70,11 +71,9 @@ def _write_scene(scene: Scene, folder: Path, size: tuple[int, int], fps: float) 
         "mask_dir": f"masks/{scene.name}",
         "relative_path": f"dynamic/{scene.name}.png",
     }
-    metadata = {"relative_image_path": case["relative_path"], "num_saved_masks": 1, "saved_masks": ["00.png"]}
     write_new(folder / case["video"], encode_video(scene.frames(size, fps), fps))
     write_new(folder / case["source_image"], png_bytes(source))
-    write_new(folder / case["mask_dir"] / "00.png", png_bytes(mask))
-    write_new(folder / case["mask_dir"] / "meta.json", pretty_json(metadata))
+    write_mask_folder(folder / case["mask_dir"], [mask], case["relative_path"])
     geometry = {
         "type": "resize",
         "source_size": SOURCE_SIZE,

@@ -37,7 +37,7 @@ def read_cases(path: Path, videos: Path, fps: float | None = None) -> list[Case]
     """Raises one InputError that lists every faulty row. `fps` is for folders of frames that give none."""
     root = video_root(videos)
     cases, problems = [], []
-    for where, row in tables.read_rows(path, header=("sample_id", "video")):
+    for where, row in tables.read_rows(path, ("sample_id", "video")):
         try:
             cases.append(_case(row, path, where, root, fps))
         except InputError as error:

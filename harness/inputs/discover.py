@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
@@ -103,9 +104,7 @@ def frame_files(folder: Path) -> list[Path]:
         refuse("it holds no numbered images")
     if len(series) > MAX_FRAMES:
         refuse(f"more than the limit of {MAX_FRAMES:,} frames")
-    for (number, prefix, path), (next_number, next_prefix, next_path) in zip(
-        series, series[1:], strict=False
-    ):
+    for (number, prefix, path), (next_number, next_prefix, next_path) in pairwise(series):
         if (next_number, next_prefix) != (number + 1, prefix):
             refuse(f"{path.name} is followed by {next_path.name}")
     return [path for _, _, path in series]

@@ -121,7 +121,7 @@ def correlation(source: Image.Image, region: Region, frame: Image.Image, rules: 
         source.resize(size, Image.Resampling.BOX, _inside(region, source)),
         frame.resize(size, Image.Resampling.BOX),
     )
-    first, second = (np.asarray(each, float) - np.mean(each) for each in thumbnails)
+    first, second = (each - each.mean() for each in map(np.asarray, thumbnails))
     norm = np.linalg.norm(first) * np.linalg.norm(second)
     return float((first * second).sum() / norm) if norm else 0.0
 

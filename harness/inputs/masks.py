@@ -18,7 +18,7 @@ from harness.inputs.images import open_image
 from harness.inputs.limits import MAX_METADATA_BYTES
 
 
-class _Metadata(msgspec.Struct):
+class Metadata(msgspec.Struct):
     relative_image_path: str
     num_saved_masks: int
     saved_masks: list[Any]
@@ -62,8 +62,8 @@ def _with_transparency(image: Image.Image, name: str) -> Mask:
 def checked_mask_files(case: Case) -> list[Path]:
     """The mask files, if `meta.json` agrees with them and with the case."""
     folder = case.path("mask_dir")
-    files, metadata = mask_files(folder), _read_metadata(folder)
-    described = _dataset_path(metadata.relative_image_path)
+    files, metadata = mask_files(folder), read_metadata(folder)
+    described = dataset_path(metadata.relative_image_path)
     if claimed := case.fields.get("relative_path"):
         if described != claimed:
             raise CaseError(
@@ -89,15 +89,15 @@ def checked_mask_files(case: Case) -> list[Path]:
     raise CaseError(f"{folder.name} holds no masks")
 
 
-def _read_metadata(folder: Path) -> _Metadata:
+def read_metadata(folder: Path) -> Metadata:
     try:
         text = read_bounded(folder / MASK_METADATA, MAX_METADATA_BYTES).decode("utf-8-sig")
-        return msgspec.json.decode(text, type=_Metadata)
+        return msgspec.json.decode(text, type=Metadata)
     except (OSError, ValueError, RecursionError) as error:
         raise CaseError(f"{folder.name}/{MASK_METADATA}: {getattr(error, 'strerror', error)}") from None
 
 
-def _dataset_path(written: str) -> str:
+def dataset_path(written: str) -> str:
     path = PurePosixPath(written.strip().replace("\\", "/"))
     if not path.parts or path.is_absolute() or ".." in path.parts:
         raise CaseError(f"relative_image_path in {MASK_METADATA} must be a relative path without '..'")
@@ -115,7 +115,7 @@ def align_masks(files: list[Path], geometry: Geometry, frame_size: Size) -> Alig
                 f"the mask {path.name} is {list(mask.shape[::-1])}, but source_size is {list(geometry.source_size)}"
             )
         output = geometry.apply(Image.fromarray(mask.astype(np.uint8) * 255), Image.Resampling.NEAREST)
-        pixels[path.name] = int(np.count_nonzero(output))
+        pixels[path.name] = int(np.count_nonzero(np.asarray(output)))
         union |= np.asarray(output) > 0
         instances.append(np.asarray(output.resize(frame_size, Image.Resampling.NEAREST)) > 0)
     if not union.any():

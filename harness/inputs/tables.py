@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +41,11 @@ def is_csv(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
-def read_rows(path: Path, header: Collection[str]) -> Rows:
-    """`header` holds the columns that mark a CSV file's header row. CSV values stay text."""
+def read_rows(path: Path, *headers: Collection[str]) -> Rows:
+    """Each of `headers` is a set of columns that marks a CSV file's header row. CSV values stay text."""
     text = read_text(path)
     if is_csv(path):
-        return _csv_rows(path, text, header)
+        return _csv_rows(path, text, headers)
     if text.lstrip().startswith("["):
         rows = [(f"entry {number}", row) for number, row in enumerate(parse_json(text, path), 1)]
     else:
@@ -62,11 +62,11 @@ def _json_lines(path: Path, text: str) -> Iterator[tuple[str, Any]]:
             yield f"line {number}", parse_json(line.strip(), f"{path} line {number}")
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
-def _csv_rows(path: Path, text: str, header: Collection[str]) -> Rows:
+def _csv_rows(path: Path, text: str, headers: Sequence[Collection[str]]) -> Rows:
     """The delimiter is the one under which a header row appears. Title rows above it are passed over."""
     for delimiter in ",;\t":
         reader = csv.reader(
@@ -79,18 +79,18 @@ def _csv_rows(path: Path, text: str, header: Collection[str]) -> Rows:
                 if columns and any(cell.strip() for cell in cells):
                     where = f"line {reader.line_num}"
                     rows.append((where, _by_column(columns, cells, f"{path} {where}")))
-                elif not columns and set(header) <= set(map(_column_name, cells)):
+                elif not columns and any(set(each) <= set(map(column_name, cells)) for each in headers):
                     columns = _unique_columns(cells, f"{path} line {reader.line_num}")
         except csv.Error as error:
             if columns:
                 raise InputError(f"{path} line {reader.line_num}: {error}") from None
         if columns:
             return rows
-    raise InputError(f"{path}: no header row with the columns {', '.join(header)}")
+    raise InputError(f"{path}: no header row with the columns {' or '.join(map(', '.join, headers))}")
 
 
 def _unique_columns(cells: list[str], where: str) -> list[str]:
-    columns = [_column_name(cell) for cell in cells]
+    columns = [column_name(cell) for cell in cells]
     for name in filter(None, columns):
         if columns.count(name) > 1:
             raise InputError(f"{where}: the column {name} is repeated")

@@ -32,7 +32,7 @@ def preprocess(frames: Sequence[Frame], rules: Preprocessing, device: torch.devi
         resized = [
             Image.fromarray(each.pixels).resize((width, height), Image.Resampling.BICUBIC) for each in frames
         ]
-        pixels = upload(np.stack(resized), device).permute(0, 3, 1, 2).float()
+        pixels = upload(np.stack(list(map(np.asarray, resized))), device).permute(0, 3, 1, 2).float()
     else:
         mode, _, antialiased = rules.resize.partition("_")
         pixels = F.interpolate(
@@ -43,7 +43,7 @@ def preprocess(frames: Sequence[Frame], rules: Preprocessing, device: torch.devi
         top, left = (offset((side - rules.side) / 2) for side in (height, width))
         pixels = pixels[..., top : top + rules.side, left : left + rules.side]
     mean, std = upload(np.array([rules.mean, rules.std], np.float32), device)[..., None, None]
-    return (pixels / 255 - mean) / std
+    return (pixels / 255).sub_(mean).div_(std)
 
 
 def embeddings(task: Task, rules: Preprocessing) -> Batched:

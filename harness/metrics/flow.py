@@ -29,7 +29,7 @@ class FlowStream:
         frames = {frame.digest: frame for pair in pairs for frame in pair}
         padded = pad_to_multiple(self._resize(to_tensor(list(frames.values()), device)), FLOW_STRIDE)
         require_room(model, padded)
-        pixels = dict(zip(frames, padded.split(1), strict=True))
+        pixels = dict(zip(frames, torch.split(padded, 1), strict=True))
         features = self._last.copy()
         if new := [digest for digest in frames if digest not in features]:
             encoded = model.encode(torch.cat([pixels[digest] for digest in new]))

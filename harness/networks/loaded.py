@@ -19,17 +19,15 @@ _EXTRAS = {"pyiqa": "iqa"}
 
 
 class Network:
-    def __init__(
-        self, weight: Weight, path: Path, device: torch.device, batch_size: int | None = None
-    ) -> None:
+    def __init__(self, weight: Weight, path: Path, device: str, batch_size: int | None = None) -> None:
         """`path` has had its digest checked. `batch_size` overrides each metric's own choice."""
-        self.device = device
+        self.device = torch.device(device)
         self.batch_size = batch_size
-        self.dtype: torch.dtype = getattr(torch, weight.precision[cast(DeviceClass, device.type)])
+        self.dtype: torch.dtype = getattr(torch, weight.precision[cast(DeviceClass, self.device.type)])
         self.recent: OrderedDict[Hashable, torch.Tensor] = OrderedDict()  # outputs that metrics share
         try:
             module = network_module(weight.network)
-            self.model: Any = module.load(read_state(path, weight.format), weight.architecture, device)
+            self.model: Any = module.load(read_state(path, weight.format), weight.architecture, self.device)
         except ModuleNotFoundError as error:
             extra = _EXTRAS.get(str(error.name))
             remedy = f"; install the extra: pip install '.[{extra}]'" if extra else ""

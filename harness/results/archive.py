@@ -1,5 +1,6 @@
 """A submission: one result in a ZIP file. Reading one trusts nothing in it."""
 
+import io
 import stat
 import tempfile
 import zipfile
@@ -9,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from harness.errors import VerificationError
-from harness.files import atomic_writer
 
 MAX_MEMBERS = 200_000
 MAX_UNPACKED_BYTES = 2 << 30
@@ -17,10 +17,13 @@ MAX_EXPANSION = 200  # times the archive's size; rows compress by about 10
 _ALWAYS_ALLOWED_BYTES = 16 << 20
 
 
-def pack(folder: Path, names: Iterable[str], archive: Path) -> None:
-    with atomic_writer(archive) as file, zipfile.ZipFile(file, "w") as zipped:
+def pack(folder: Path, names: Iterable[str]) -> bytes:
+    """The same files always give the same archive."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as zipped:
         for name in sorted(names):
             zipped.writestr(zipfile.ZipInfo(name), (folder / name).read_bytes(), zipfile.ZIP_DEFLATED)
+    return file.getvalue()
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def sign(files: Mapping[str, bytes], predicate_type: str, predicate: Record) -> 
 def open_envelope(
     path: Path, predicate_type: str, keys: Sequence[TrustedKey]
 ) -> tuple[Statement, TrustedKey, str]:
-    """The statement, its signer and its digest. The signature is checked on the stored bytes, before they are parsed."""
+    """The statement, its signer and its digest. The stored bytes are verified before they are parsed."""
     try:
         stored = msgspec.json.decode(read_bounded(path, MAX_DOCUMENT_BYTES), type=_StoredEnvelope)
         signer = _trusted_signer(stored, keys)

@@ -94,7 +94,7 @@ def _blaming(name: str) -> Iterator[None]:
 
 
 def _protocols(folder: Path, manifest: Manifest) -> dict[str, Protocol]:
-    by_metric = {}
+    by_metric: dict[str, Protocol] = {}
     for entry in manifest.protocols:
         name = f"{PROTOCOLS}/{entry.name}"
         with _blaming(name):

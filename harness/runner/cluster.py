@@ -43,27 +43,19 @@ class Worker:
                 raise UnavailableError(
                     f"the cluster's nodes differ in code, libraries or device: {found} and {promised}"
                 )
-            self._engine = Engine(_on_this_node(setup), self._device)
+            self._engine = Engine(setup.with_networks(_on_this_node), self._device)
         if fingerprint(job.case).digests != job.inputs:
             reason = "a node of the cluster sees other input files at the same paths, or none"
             return dict.fromkeys(job.findings, Outcome("error", reason=reason))
         return self._engine.score(job)
 
 
-def _on_this_node(setup: Setup) -> Setup:
-    """The runner's copy of each weight if this node can see it; else the node's own."""
-
-    def here(network: NetworkSetup) -> NetworkSetup:
-        path = Path(network.file.path)
-        if path.is_file() and sha256_file(path) == network.file.sha256:
-            return network
-        return NetworkSetup(network.weight, obtain(replace(network.weight, sha256=network.file.sha256)))
-
-    metrics = {
-        name: replace(each, networks={slot: here(network) for slot, network in each.networks.items()})
-        for name, each in setup.metrics.items()
-    }
-    return replace(setup, metrics=metrics)
+def _on_this_node(network: NetworkSetup) -> NetworkSetup:
+    """The runner's copy of the weight if this node can see it; else the node's own."""
+    path = Path(network.file.path)
+    if path.is_file() and sha256_file(path) == network.file.sha256:
+        return network
+    return NetworkSetup(network.weight, obtain(replace(network.weight, sha256=network.file.sha256)))
 
 
 class RayExecutor:

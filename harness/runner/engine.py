@@ -86,5 +86,7 @@ class Engine:
         precision = weight.precision["cuda" if self._device.type == "cuda" else "cpu"]
         key = sha256_json([weight.network, weight.architecture, precision, setup.file.sha256])
         if key not in self._loaded:
-            self._loaded[key] = Network(weight, Path(setup.file.path), self._device, self._setup.batch_size)
+            self._loaded[key] = Network(
+                weight, Path(setup.file.path), str(self._device), self._setup.batch_size
+            )
         return self._loaded[key]

@@ -42,10 +42,16 @@ def library_versions() -> dict[str, str]:
     }
 
 
-def gpu_count() -> int:
+def has_cuda_driver() -> bool:
     try:
-        ctypes.CDLL("libcuda.so.1")  # with no driver, spare the seconds that importing torch takes
+        ctypes.CDLL("libcuda.so.1")
     except OSError:
+        return False
+    return True
+
+
+def gpu_count() -> int:
+    if not has_cuda_driver():  # this spares the seconds that importing torch takes
         return 0
     import torch
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 from harness.errors import InputError
@@ -35,7 +36,9 @@ class Plan:
         return self.protocols[name].metrics[name]
 
 
-def select_metrics(references: Sequence[str | Path], metrics: Sequence[str] = ()) -> dict[str, Protocol]:
+def select_metrics(
+    references: Sequence[str | PathLike[str]], metrics: Sequence[str] = ()
+) -> dict[str, Protocol]:
     """Each metric asked for (by default, all) with its protocol."""
     protocols = [load_protocol(reference) for reference in references]
     if not protocols:

@@ -1,6 +1,6 @@
 """What passes between the runner and whatever scores: this process, a worker, a container or a cluster."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, Protocol
 
 from harness.errors import CaseError
@@ -26,6 +26,13 @@ class MetricSetup(Record, frozen=True):
 class Setup(Record, frozen=True):
     metrics: dict[str, MetricSetup]
     batch_size: int | None = None
+
+    def with_networks(self, change: Callable[[NetworkSetup], NetworkSetup]) -> "Setup":
+        metrics = {
+            name: MetricSetup(each.metric, {slot: change(network) for slot, network in each.networks.items()})
+            for name, each in self.metrics.items()
+        }
+        return Setup(metrics, self.batch_size)
 
 
 class Job(Record, frozen=True):

@@ -111,7 +111,7 @@ def _hub_copy(weight: Weight) -> Path | None:
 
 
 def _store(stream: BinaryIO, expected: str | None) -> WeightFile:
-    digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     _require_digest(digest, expected)
     stream.seek(0)
     with atomic_writer(weights_folder() / digest) as file:

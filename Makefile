@@ -1,0 +1,65 @@
+PYTHON ?= python3
+REFERENCE ?= ../shared/reference
+BIN := .venv/bin
+# Packages that come as source. They are built last, with the locked setuptools and torch.
+FROM_SOURCE := antlr4-python3-runtime|iopath|openai-clip|sam2
+
+.PHONY: demo test setup lint peers parity bench check-cuda image publish test-container test-install lock
+
+demo: .venv/installed
+	$(BIN)/harness demo
+
+test: setup
+	$(BIN)/pytest
+
+setup: .venv/dev-installed
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+peers: setup
+	$(BIN)/python -m benchmarks.peers.install
+
+parity: peers
+	REFERENCE="$(abspath $(REFERENCE))" $(BIN)/pytest -m parity -s tests/parity
+
+bench: peers
+	$(BIN)/python -m benchmarks $(BENCH)
+
+check-cuda: .venv/installed
+	$(BIN)/python -m benchmarks.cuda_check
+
+image: .venv/installed
+	$(BIN)/harness image build
+
+publish: .venv/installed
+	$(if $(REGISTRY),,$(error name the repository: make publish REGISTRY=registry.example.org/team/harness))
+	$(BIN)/harness image publish $(REGISTRY)
+
+test-container: setup
+	$(BIN)/pytest -m container -s tests/container
+
+test-install: setup
+	$(BIN)/pytest -m install -s tests/install
+
+# One set of versions for Python 3.11 and 3.12, with the headless OpenCV as the only cv2.
+lock: setup
+	$(BIN)/uv pip compile pyproject.toml --extra iqa --universal --python-version 3.11 --fork-strategy fewest \
+		--generate-hashes --no-emit-package opencv-python --no-header --no-annotate --quiet -o requirements.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)) and "Set PYTHON to a Python 3.11 or 3.12")'
+	$(PYTHON) -m venv .venv
+	awk '/^[a-z]/ { keep = $$1 !~ /^($(FROM_SOURCE))==/ } keep' requirements.lock > .venv/wheels.lock
+	$(BIN)/pip install --quiet --no-deps --no-compile -r .venv/wheels.lock
+	SAM2_BUILD_CUDA=0 $(BIN)/pip install --quiet --no-deps --no-build-isolation -r requirements.lock
+	$(BIN)/pip install --quiet --no-deps -e .
+	touch $@
+
+.venv/dev-installed: .venv/installed
+	sed -n 's/ \\$$//; /^[a-z]/p' requirements.lock > .venv/constraints.txt
+	$(BIN)/pip install --quiet --constraint .venv/constraints.txt -e '.[dev,ray]'
+	touch $@

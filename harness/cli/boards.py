@@ -1,0 +1,104 @@
+"""benchmark, submit, leaderboard and export."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import harness
+from harness.cli import options as shared
+from harness.cli.printing import say, show_json, show_result, show_table
+from harness.results.formatting import number, span
+
+_benchmark = click.option("--benchmark", type=shared.FILE, help="The benchmark's definition.")
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--from",
+    "like",
+    type=shared.EXISTING,
+    required=True,
+    metavar="RESULT",
+    help="A result with the protocols and cases to fix.",
+)
+@shared.output("The definition's file.")
+@click.option("--keys", type=shared.FILE, multiple=True, required=True, help="A trust file of keys to admit.")
+@click.option(
+    "--image", "images", multiple=True, metavar="DIGEST", help="An approved image. Default: none is required."
+)
+@shared.trust
+def benchmark(**arguments: Any) -> None:
+    """Write the definition of a benchmark called NAME."""
+    from harness.api.boards import define_benchmark
+
+    say(f"Wrote {arguments['output']} with {len(define_benchmark(**arguments).cases)} cases")
+
+
+@click.command()
+@click.argument("result", type=shared.EXISTING)
+@shared.output("The ZIP archive to write.")
+@_benchmark
+@shared.trust
+@shared.as_json
+def submit(as_json: bool, **arguments: Any) -> None:
+    """Run the board's checks on RESULT, and write the archive to send."""
+    submitted = harness.submit(**arguments)
+    show_json(submitted.summary) if as_json else show_result(submitted)
+    say(f"Every check passed. Send {submitted.path}")
+
+
+@click.command()
+@click.argument("results", type=shared.EXISTING, nargs=-1, required=True)
+@shared.output("The folder for the site, CSV and JSON.")
+@_benchmark
+@shared.trust
+@shared.as_json
+def leaderboard(as_json: bool, **arguments: Any) -> None:
+    """Rank RESULTS: folders, submitted archives, and audits of them."""
+    board = harness.leaderboard(**arguments)
+    assurance = {entry.result: entry.assurance for entry in board.entries}
+    if as_json:
+        show_json(board)
+    elif board.rankings:
+        show_table(
+            ("metric", "rank", "model", "mean", "95% interval", "scored", "n/a", "checked"),
+            (
+                (
+                    ranking.metric,
+                    each.rank or "-",
+                    each.model,
+                    number(each.mean),
+                    span(each.interval),
+                    each.scored,
+                    each.not_applicable,
+                    assurance[each.result],
+                )
+                for ranking in board.rankings
+                for each in ranking.places
+            ),
+        )
+    for each in board.unranked:
+        say(f"not ranked: {each.source}: {'; '.join(each.reasons)}")
+    say(f"Ranked {len(board.entries)}. Open {arguments['output'] / 'index.html'}")
+    sys.exit(0 if board.entries else 1)
+
+
+@click.command()
+@click.argument("results", type=shared.EXISTING, nargs=-1, required=True)
+@click.option(
+    "--format", "form", type=click.Choice(["worldatlas", "vbench", "csv", "markdown", "latex"]), required=True
+)
+@click.option("-o", "--output", type=shared.PATH, help="Write here. Default: stdout.")
+@shared.trust
+def export(results: tuple[Path, ...], form: str, output: Path | None, trust: tuple[Path, ...]) -> None:
+    """Write RESULTS in WorldAtlas's or VBench's format, or as a table of means."""
+    from harness.files import write_new
+
+    content = harness.export(results, form, trust=trust)
+    write_new(output, content) if output else click.echo(content, nl=False)
+
+
+COMMANDS = [benchmark, submit, leaderboard, export]

@@ -1,0 +1,86 @@
+"""The findings that `harness doctor` prints."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from harness.errors import HarnessError
+from harness.files import Record
+from harness.protocol.folder import Protocol
+from harness.runner.container.engines import find_engine
+from harness.runner.container.image import approved_images
+from harness.runner.environment import describe_environment, library_versions, resolve_devices
+from harness.weights.store import Holding, inventory, obtain
+
+
+class Finding(Record, frozen=True):
+    subject: str
+    status: Literal["ok", "absent", "failed"]  # what is absent matters only to those who need it
+    detail: str
+
+
+def diagnose(protocols: Sequence[Protocol], device: str) -> Iterator[Finding]:
+    devices = resolve_devices(device)
+    yield Finding("device", "ok", f"{', '.join(devices)} ({describe_environment(devices).device_name})")
+    yield _driver(sees_gpu=resolve_devices("auto") != ["cpu"])
+    yield _opencv()
+    yield from _container()
+    for holding in inventory(protocols):
+        yield _network(holding, devices[0])
+
+
+def _driver(sees_gpu: bool) -> Finding:
+    if not shutil.which("nvidia-smi"):
+        return Finding("driver", "absent", "no NVIDIA driver")
+    query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
+    answer = subprocess.run(query, capture_output=True, text=True, check=False).stdout.partition("\n")[0]
+    if sees_gpu:
+        return Finding("driver", "ok", f"NVIDIA {answer}")
+    return Finding("driver", "absent", f"PyTorch can use no GPU; nvidia-smi says: {answer}")
+
+
+def _opencv() -> Finding:
+    versions = library_versions()
+    remedy = "pip uninstall -y opencv-python && pip install --force-reinstall --no-deps 'opencv-python-headless<5.2'"
+    if "opencv-python" in versions and "opencv-python-headless" in versions:
+        return Finding(
+            "opencv",
+            "failed",
+            f"two packages provide cv2, so the clips' encoder is not the pinned one. Run: {remedy}",
+        )
+    return Finding(
+        "opencv",
+        "ok",
+        versions.get("opencv-python-headless") or versions.get("opencv-python", "unknown version"),
+    )
+
+
+def _container() -> Iterator[Finding]:
+    subject = "engine"
+    try:
+        engine = find_engine()
+        yield Finding(subject, "ok", engine.name)
+        subject = "image"
+        digest = engine.image(None).digest
+        approved = any(each.digest == digest for each in approved_images())
+        yield Finding(subject, "ok", f"{digest} ({'approved' if approved else 'not on the approved list'})")
+    except HarnessError as error:
+        yield Finding(subject, "absent", str(error))
+
+
+def _network(holding: Holding, device: str) -> Finding:
+    weight = holding.weight
+    subject = f"{weight.network} {(weight.sha256 or 'unpinned')[:8]}"
+    if holding.state != "present":
+        remedy = f"{weight.source.file} is {holding.state}. Run: harness weights fetch {holding.protocols[0]}"
+        return Finding(subject, "absent" if holding.state == "absent" else "failed", remedy)
+    from harness.doctor.known_answers import known_answer
+    from harness.networks.loaded import Network
+
+    try:
+        passed, detail = known_answer(weight.network, Network(weight, Path(obtain(weight).path), device))
+    except HarnessError as error:
+        return Finding(subject, "failed", str(error))
+    return Finding(subject, "ok" if passed else "failed", detail)

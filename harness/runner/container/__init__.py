@@ -1,0 +1,1 @@
+"""Score in the pinned container. The host fetches weights, checks rows and signs."""
