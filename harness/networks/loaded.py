@@ -22,6 +22,8 @@ class Network:
     def __init__(self, weight: Weight, path: Path, device: str, batch_size: int | None = None) -> None:
         """`path` has had its digest checked. `batch_size` overrides each metric's own choice."""
         self.device = torch.device(device)
+        if self.device.index is not None:  # or each worker would also make a context on the first GPU
+            torch.cuda.set_device(self.device)
         self.batch_size = batch_size
         self.dtype: torch.dtype = getattr(torch, weight.precision[cast(DeviceClass, self.device.type)])
         self.recent: OrderedDict[Hashable, torch.Tensor] = OrderedDict()  # outputs that metrics share

@@ -2,26 +2,25 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
-import torch
 
 from harness.errors import CaseError
 from harness.files import sha256_json
 from harness.inputs.decoder import Decoder, MiscountedError
 from harness.inputs.frames import VideoInfo
 from harness.metrics.base import Task, implementation_of
-from harness.networks.loaded import Network
 from harness.runner.groups import Assignment, make_groups
 from harness.runner.work import Job, NetworkSetup, Outcome, Outcomes, Setup
+
+if TYPE_CHECKING:
+    from harness.networks.loaded import Network
 
 
 class Engine:
     def __init__(self, setup: Setup, device: str) -> None:
-        self._setup, self._device = setup, torch.device(device)
-        if self._device.index is not None and self._device.type == "cuda":
-            torch.cuda.set_device(self._device)
+        self._setup, self._device = setup, device
         self._implementations = {
             name: implementation_of(name, each.metric) for name, each in setup.metrics.items()
         }
@@ -80,13 +79,15 @@ class Engine:
             for name, outcome in group.finish().items()
         }
 
-    def _load(self, setup: NetworkSetup) -> Network:
+    def _load(self, setup: NetworkSetup) -> "Network":
         """Protocols that pin the same network share one copy."""
+        from harness.networks.loaded import Network  # a metric without a network needs no torch
+
         weight = setup.weight
-        precision = weight.precision["cuda" if self._device.type == "cuda" else "cpu"]
+        precision = weight.precision["cpu" if self._device == "cpu" else "cuda"]
         key = sha256_json([weight.network, weight.architecture, precision, setup.file.sha256])
         if key not in self._loaded:
             self._loaded[key] = Network(
-                weight, Path(setup.file.path), str(self._device), self._setup.batch_size
+                weight, Path(setup.file.path), self._device, self._setup.batch_size
             )
         return self._loaded[key]

@@ -1,0 +1,1 @@
+"""The originals, each loaded once behind a small function."""

@@ -1,0 +1,60 @@
+"""Derived protocols with seeded weights, for networks whose trained files are out of reach."""
+
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+from safetensors.torch import save_file
+
+from harness.files import sha256_json
+from harness.networks.loaded import network_module
+from harness.networks.seeded import seeded_state
+from harness.protocol.definition import Definition, Weight
+from harness.protocol.derive import derive, rewrite, with_weight_files, write_protocol
+from harness.protocol.shipped import load_protocol
+from harness.weights.store import import_file
+
+Edit = Callable[[dict[str, Any]], None]
+# So that scores fall inside their range, where clipping cannot hide a difference.
+_OFFSETS = {"musiq": 50.0, "aesthetic_head": 5.0}
+
+
+def seeded_file(weight: Weight, folder: Path) -> Path:
+    """Untrained values under the real file's names and in its format."""
+    path = folder / f"{weight.network}-{sha256_json(weight.architecture)[:8]}.seeded"
+    if path.exists():
+        return path
+    module = network_module(weight.network)
+    state = seeded_state(module.layout(weight.architecture), getattr(module, "SEEDED_GAINS", {}))
+    if weight.network in _OFFSETS:
+        state[[name for name in state if name.endswith("bias")][-1]] += _OFFSETS[weight.network]
+    folder.mkdir(parents=True, exist_ok=True)
+    save_file(state, path) if weight.format == "safetensors" else torch.save(state, path)
+    return path
+
+
+def stand_in(
+    parent: str,
+    folder: Path,
+    seeded: Collection[str] = (),
+    files: Mapping[str, Path] | None = None,
+    edit: Edit | None = None,
+) -> Path:
+    """Write `parent` as a protocol named after `folder`, and import its weights.
+
+    `edit` changes the definition first. The `seeded` roles then get seeded weights, and others their `files`.
+    """
+    protocol = load_protocol(parent)
+    if edit:
+        document = msgspec.json.decode(msgspec.json.encode(protocol.definition))
+        edit(document)
+        protocol = rewrite(protocol, **msgspec.structs.asdict(msgspec.convert(document, Definition)))
+    weights = protocol.definition.weights
+    chosen = {role: seeded_file(weights[role], folder.parent / "seeded") for role in seeded} | dict(files or {})
+    protocol = derive(protocol, folder.name, weights=with_weight_files(protocol, chosen))
+    for role, path in chosen.items():
+        import_file(path, [protocol.definition.weights[role]])
+    write_protocol(protocol, folder)
+    return folder

@@ -1,0 +1,62 @@
+"""Small generated videos."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+from harness.demo.scene import texture
+from harness.inputs.decoder import Decoder, MiscountedError
+
+
+def panning(count=6, size=(64, 48), step=2, seed=1):
+    picture = texture(seed, (120, 110, 100))
+    offsets = (abs((number * step + 400) % 800 - 400) for number in range(count))
+    return [np.ascontiguousarray(picture[: size[1], left : left + size[0]]) for left in offsets]
+
+
+def flat(*levels, size=(32, 32)):
+    return [np.full((size[1], size[0], 3), level, np.uint8) for level in levels]
+
+
+def write_video(path, frames, fps=8, codec="libx264", pix_fmt="yuv420p", *, times=None, muxer=None, setup=None, **options):
+    """`times` are each frame's milliseconds. `setup` is given the stream. `options` go to the encoder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w", options=muxer or {}) as container:
+        stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options)
+        stream.height, stream.width, _ = frames[0].shape
+        stream.pix_fmt = pix_fmt
+        if times:
+            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        if setup:
+            setup(stream)
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            if times:
+                frame.pts, frame.time_base = times[number], Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def write_exact(path, frames, fps=8, **options):
+    """It decodes to exactly these pixels."""
+    return write_video(path, frames, fps, "libx264rgb", "rgb24", crf="0", **options)
+
+
+def write_model(folder, flickers):
+    """One video per entry, whose temporal flickering is exactly 1 - entry / 255."""
+    for number, flicker in enumerate(flickers):
+        write_exact(folder / f"{number:02}.mp4", flat(number, number + flicker, number))
+    return folder
+
+
+def decoded(path, fps=None):
+    """The description and every frame, as a metric gets them."""
+    with Decoder() as decoder:
+        info, _ = decoder.probe(path, fps)
+        try:
+            return info, [frame.pixels for frame in decoder.frames(path, info, range(info.frame_count))]
+        except MiscountedError as miscounted:
+            info = miscounted.actual
+            return info, [frame.pixels for frame in decoder.frames(path, info, range(info.frame_count))]
