@@ -14,7 +14,7 @@ from torch import Tensor
 from benchmarks.peers.install import PEERS, make_importable
 
 
-def load(path: Path) -> Callable[[Tensor, Tensor], Tensor]:
+def load(path: Path, device: str = "cpu") -> Callable[[Tensor, Tensor], Tensor]:
     """A function from two [1, 3, H, W] RGB 0-255 frames at the network's scale to their [1, 2, H, W] flow."""
     make_importable()
     # `ptlflow.models` imports every model and all their dependencies, so enter it without running it.
@@ -26,7 +26,7 @@ def load(path: Path) -> Callable[[Tensor, Tensor], Tensor]:
     state = load_file(path)
     aliases = {name.replace(".bn3.", ".downsample.1."): tensor for name, tensor in state.items()}
     model.load_state_dict(state | aliases)
-    model.eval()
+    model.eval().to(device)
 
     @torch.no_grad()
     def flow(first: Tensor, second: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""VBench's own scoring functions for its seven quality dimensions, on the CPU, with models loaded once.
+"""VBench's own scoring functions for its seven quality dimensions, with models loaded once.
 
 Each factory takes weight files by role and returns a function from an .mp4 file to VBench's value for a set
 of that one video. So imaging quality is on the 0-1 scale.
@@ -27,57 +27,57 @@ Scorer = Callable[[Path], float]
 _CPU = torch.device("cpu")
 
 
-def subject_consistency(weights: Weights) -> Scorer:
-    score, model = _module("subject_consistency").subject_consistency, _dino(weights["subject_encoder"])
-    return _scorer(lambda videos: score(model, videos, _CPU, read_frame=False))
+def subject_consistency(weights: Weights, device: torch.device = _CPU) -> Scorer:
+    score, model = _module("subject_consistency").subject_consistency, _dino(weights["subject_encoder"], device)
+    return _scorer(lambda videos: score(model, videos, device, read_frame=False))
 
 
-def background_consistency(weights: Weights) -> Scorer:
+def background_consistency(weights: Weights, device: torch.device = _CPU) -> Scorer:
     score = _module("background_consistency").background_consistency
-    model = _clip("ViT-B-32-quickgelu", weights["background_encoder"])
-    return _scorer(lambda videos: score(model, None, videos, _CPU, read_frame=False))
+    model = load_clip("ViT-B-32-quickgelu", weights["background_encoder"], device)
+    return _scorer(lambda videos: score(model, None, videos, device, read_frame=False))
 
 
-def temporal_flickering(weights: Weights) -> Scorer:
+def temporal_flickering(weights: Weights, device: torch.device = _CPU) -> Scorer:
     return _scorer(_module("temporal_flickering").temporal_flickering)
 
 
-def motion_smoothness(weights: Weights) -> Scorer:
-    score, model = _module("motion_smoothness").motion_smoothness, load_amt(weights["interpolator"])
+def motion_smoothness(weights: Weights, device: torch.device = _CPU) -> Scorer:
+    score, model = _module("motion_smoothness").motion_smoothness, load_amt(weights["interpolator"], device)
     return _scorer(lambda videos: score(model, videos))
 
 
-def dynamic_degree(weights: Weights) -> Scorer:
-    score, model = _module("dynamic_degree").dynamic_degree, load_raft(weights["flow"])
+def dynamic_degree(weights: Weights, device: torch.device = _CPU) -> Scorer:
+    score, model = _module("dynamic_degree").dynamic_degree, load_raft(weights["flow"], device)
     return _scorer(lambda videos: score(model, videos))
 
 
-def aesthetic_quality(weights: Weights) -> Scorer:
+def aesthetic_quality(weights: Weights, device: torch.device = _CPU) -> Scorer:
     score = _module("aesthetic_quality").laion_aesthetic
-    encoder = _clip("ViT-L-14-quickgelu", weights["aesthetic_encoder"])
-    head = torch.nn.Linear(768, 1)
+    encoder = load_clip("ViT-L-14-quickgelu", weights["aesthetic_encoder"], device)
+    head = torch.nn.Linear(768, 1, device=device)
     head.load_state_dict(torch.load(weights["aesthetic_head"], map_location=_CPU, weights_only=True))
-    return _scorer(lambda videos: score(head, encoder, videos, _CPU))
+    return _scorer(lambda videos: score(head, encoder, videos, device))
 
 
-def imaging_quality(weights: Weights) -> Scorer:
+def imaging_quality(weights: Weights, device: torch.device = _CPU) -> Scorer:
     module = _module("imaging_quality")
-    model = module.MUSIQ(pretrained_model_path=str(weights["quality"])).eval()
-    return _scorer(lambda videos: module.technical_quality(model, videos, _CPU))
+    model = module.MUSIQ(pretrained_model_path=str(weights["quality"])).eval().to(device)
+    return _scorer(lambda videos: module.technical_quality(model, videos, device))
 
 
-def load_raft(path: Path) -> Any:
+def load_raft(path: Path, device: torch.device = _CPU) -> Any:
     """VBench's `DynamicDegree`, whose `model` is its RAFT."""
     module = _module("dynamic_degree")
     options = module.edict(model=str(path), small=False, mixed_precision=False, alternate_corr=False)
-    return module.DynamicDegree(options, _CPU)
+    return module.DynamicDegree(options, device)
 
 
-def load_amt(path: Path) -> Any:
+def load_amt(path: Path, device: torch.device = _CPU) -> Any:
     """VBench's `MotionSmoothness`, whose `model` is its AMT-S."""
     config = PEERS / "vbench" / "third_party" / "amt" / "cfgs" / "AMT-S.yaml"
     with torch.serialization.safe_globals([(collections.OrderedDict, "typing.OrderedDict")]):
-        return _module("motion_smoothness").MotionSmoothness(str(config), str(path), _CPU)
+        return _module("motion_smoothness").MotionSmoothness(str(config), str(path), device)
 
 
 def _module(dimension: str) -> Any:
@@ -96,16 +96,16 @@ def _scorer(score: Callable[[list[str]], tuple[float, object]]) -> Scorer:
     return score_video
 
 
-def _clip(name: str, path: Path) -> Any:
-    return open_clip.create_model(name, pretrained=str(path)).eval()
+def load_clip(name: str, path: Path, device: torch.device) -> Any:
+    return open_clip.create_model(name, pretrained=str(path), device=device).eval()
 
 
-def _dino(path: Path) -> Callable[[Tensor], Tensor]:
+def _dino(path: Path, device: torch.device) -> Callable[[Tensor], Tensor]:
     """timm's ViT-B/16, resampling its positions as Meta's DINO code does, which is what VBench runs.
 
     VBench does not crop frames to a square, and timm's own resampling gives other values.
     """
-    model = timm.create_model("vit_base_patch16_224", num_classes=0).eval()
+    model = timm.create_model("vit_base_patch16_224", num_classes=0).eval().to(device)
     model.load_state_dict(load_file(path))
     side = model.patch_embed.grid_size[0]
     class_position, positions = model.pos_embed.detach().split([1, side * side], dim=1)

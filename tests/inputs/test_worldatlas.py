@@ -67,5 +67,5 @@ def test_a_broken_binding_fails_its_own_case(manifest, field, cause):
     rows = read_lines(manifest)
     rows[0]["prediction_binding"][field] = "0" * 64
     write_lines(manifest, rows)
-    (problem,) = printed("validate", manifest.parent, "--cases", manifest, "-p", "long_sequence_v1", "--metric", "long_sequence_imaging_quality", code=2)["problems"]
+    (problem,) = printed("validate", manifest.parent, "--cases", manifest, "-p", "aligned_mask_contrast_v2", code=2)["problems"]
     assert problem["sample_id"] == IMAGE_ID and cause in problem["reason"]

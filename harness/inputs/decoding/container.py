@@ -86,6 +86,8 @@ class ContainerReader:
         if complaints:
             raise CaseError(f"it is damaged or truncated: {complaints[0]}")
         _check_riff_length(self._path)
+        if demuxer.startswith("mov"):
+            _check_box_length(self._path)
         self._ticks = ticks
 
     @contextmanager
@@ -171,6 +173,21 @@ def _check_riff_length(path: Path) -> None:
             end = file.seek(end + 8 + length + length % 2)
             if end > size + 1:
                 raise CaseError(f"it is truncated: {size:,} of {end:,} bytes")
+
+
+def _check_box_length(path: Path) -> None:
+    """An MP4 whose index comes first, cut between two packets, shows it only in its media box's length."""
+    end, size = 0, path.stat().st_size
+    with path.open("rb") as file:
+        while len(header := file.read(16)) == 16:
+            length, kind, long_length = struct.unpack(">I4sQ", header)
+            length = long_length if length == 1 else length
+            if length < 8:  # 0 stands for the rest of the file
+                return
+            end += length
+            if end > size and kind == b"mdat":
+                raise CaseError(f"it is truncated: {size:,} of {end:,} bytes")
+            file.seek(min(end, size))
 
 
 def _why_unreadable(path: Path) -> str:

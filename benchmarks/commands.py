@@ -1,0 +1,90 @@
+"""Whole commands: start-up, cached runs, scaling and refusals."""
+
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+import harness
+from benchmarks.footage import Footage
+from benchmarks.measuring import Cost, gigabytes, isolated, measured, print_header, print_row
+from benchmarks.oversized import OVERSIZED, write_oversized
+from harness.demo.scene import encode_video
+
+_COMMAND = (sys.executable, "-m", "harness")
+_QUICK = ("-p", "vbench_quality_v1", "--metric", "vbench_temporal_flickering")
+_SMALL = (256, 144)
+_MEMORY_CAP = 4 * 10**9
+
+
+def _seconds(*arguments: object, codes: Sequence[int] = (0,), **options: object) -> float:
+    start = time.perf_counter()
+    done = subprocess.run([*_COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+    if done.returncode not in codes or "Traceback" in done.stderr:
+        raise RuntimeError(f"harness {arguments[0]} exited {done.returncode}:\n{done.stderr}")
+    return time.perf_counter() - start
+
+
+def _tiny_videos(folder: Path, count: int) -> Path:
+    folder.mkdir(parents=True)
+    for number, frames in enumerate(np.random.default_rng(0).integers(0, 255, (count, 2, 16, 16, 3), np.uint8)):
+        (folder / f"{number:04}.mp4").write_bytes(encode_video(frames, 8))
+    return folder
+
+
+def start_up(folder: Path) -> None:
+    print_header("Commands (median of 5)", "Command", "Seconds")
+    videos = {count: _tiny_videos(folder / f"videos{count}", count) for count in (4, 1000, 5000)}
+    for count, path in videos.items():
+        first = _seconds("run", path, *_QUICK, "-o", folder / f"result{count}")
+        print_row(f"`run`, {count:,} tiny videos, no network (once)", f"{first:.2f}")
+    for label, arguments in {
+        "`--help`": ["--help"],
+        "`protocol list`": ["protocol", "list"],
+        "`verify`, 4 cases": ["verify", folder / "result4"],
+        "`verify`, 5,000 cases": ["verify", folder / "result5000"],
+        "`run`, 1,000 cached cases": ["run", videos[1000], *_QUICK, "-o", folder / "result1000"],
+    }.items():
+        print_row(label, f"{statistics.median(_seconds(*arguments) for _ in range(5)):.2f}")
+
+
+def _evaluate(videos: Path, protocols: Sequence[object], metrics: Sequence[str], device: str) -> Cost:
+    options = harness.Options(device, cache=False)
+    output = videos.with_name(f"{videos.name}-result")
+    result, cost = measured(lambda: harness.evaluate(videos, protocols, output, metrics=metrics, options=options))
+    if not result.complete:
+        raise RuntimeError(f"{output} is incomplete")
+    return cost
+
+
+def scaling(long_sequence: Path, folder: Path, device: str) -> None:
+    """Through the Python API, loading included. CLIP ViT-L/14 is left out: its 2 GB would hide any growth."""
+    protocols = [long_sequence, "clip_background_v1", "vbench_quality_v1"]
+    metrics = ["background_consistency", "vbench_temporal_flickering"]
+    metrics += [f"long_sequence_{each}" for each in ("motion_smoothness", "dynamic_degree", "imaging_quality")]
+    print_header("Scaling at 256x144 and 4 fps, three protocols", "Videos", "Length (s)", "Seconds", "Peak (GB)")
+    for count, seconds in ((1, 6), (1, 60), (10, 6)):
+        videos = folder / f"{count}x{seconds}"
+        videos.mkdir(parents=True)
+        for number in range(count):
+            scene = folder / f"scene-{count}-{seconds}-{number}"
+            Footage(_SMALL, 4 * seconds, fps=4, seed=number).write(scene)
+            (scene / "scene.mp4").rename(videos / f"{number}.mp4")
+        cost = isolated(_evaluate, videos, protocols, metrics, device)
+        print_row(count, seconds, f"{cost.seconds:.1f}", gigabytes(cost.peak_bytes))
+
+
+def refusals(folder: Path) -> None:
+    def cap_memory() -> None:
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_CAP, _MEMORY_CAP))
+
+    print_header("Oversized input, under a 4 GB memory cap", "Beyond the limit", "Seconds to refuse")
+    for kind in OVERSIZED:
+        (folder / kind).mkdir(parents=True)
+        seconds = _seconds(*write_oversized(kind, folder / kind), codes=(1, 2), preexec_fn=cap_memory)
+        print_row(kind, f"{seconds:.2f}")

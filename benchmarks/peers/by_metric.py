@@ -1,0 +1,54 @@
+"""The peer of each metric, as a function from a cases file with one case to its raw value."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.peers import vbench_peer, worldatlas_peer
+from harness.inputs.cases import read_cases
+from harness.inputs.fingerprint import mask_files
+from harness.inputs.geometry import parse_geometry
+from harness.inputs.masks import align_masks
+from harness.protocol.folder import Protocol
+from harness.weights.store import obtain
+
+Peer = Callable[[Path], float]
+
+
+def peers_of(protocol: Protocol, device: str) -> dict[str, Peer]:
+    torch.backends.cudnn.conv.fp32_precision = "ieee"  # as on our side
+    files = {role: Path(obtain(weight).path) for role, weight in protocol.definition.weights.items()}
+    return {name: _peer(name, protocol, files, torch.device(device)) for name in protocol.metrics}
+
+
+def _peer(name: str, protocol: Protocol, files: vbench_peer.Weights, device: torch.device) -> Peer:
+    family, _, dimension = name.replace("long_sequence", "long").partition("_")
+    if name == "motion_accuracy":
+        return _with_masks(worldatlas_peer.motion_accuracy(files, device))
+    if name == "background_consistency":
+        score = worldatlas_peer.background_consistency(files, device)
+    elif family == "long":
+        source = worldatlas_peer if dimension == "aesthetic_quality" else vbench_peer
+        score = worldatlas_peer.over_clips(getattr(source, dimension)(files, device))
+    else:
+        score = getattr(vbench_peer, dimension)(files, device)
+    half = any(each.precision[device.type] == "float16" for each in protocol.weights_for([name]).values())
+
+    def peer(cases: Path) -> float:
+        (case,) = read_cases(cases, cases.parent)
+        with torch.autocast(device.type, enabled=half):
+            return score(case.path("video"))
+
+    return peer
+
+
+def _with_masks(score: Callable[..., float]) -> Peer:
+    def peer(cases: Path) -> float:
+        (case,) = read_cases(cases, cases.parent)
+        geometry = parse_geometry(case.fields["conditioning_geometry"])
+        masks = align_masks(mask_files(case.path("mask_dir")), geometry, geometry.output_size)
+        return score(case.path("video"), np.stack(masks.instances))
+
+    return peer
