@@ -32,7 +32,9 @@ def _seconds(*arguments: object, codes: Sequence[int] = (0,), **options: object)
 
 def _tiny_videos(folder: Path, count: int) -> Path:
     folder.mkdir(parents=True)
-    for number, frames in enumerate(np.random.default_rng(0).integers(0, 255, (count, 2, 16, 16, 3), np.uint8)):
+    for number, frames in enumerate(
+        np.random.default_rng(0).integers(0, 255, (count, 2, 16, 16, 3), np.uint8)
+    ):
         (folder / f"{number:04}.mp4").write_bytes(encode_video(frames, 8))
     return folder
 
@@ -56,7 +58,9 @@ def start_up(folder: Path) -> None:
 def _evaluate(videos: Path, protocols: Sequence[object], metrics: Sequence[str], device: str) -> Cost:
     options = harness.Options(device, cache=False)
     output = videos.with_name(f"{videos.name}-result")
-    result, cost = measured(lambda: harness.evaluate(videos, protocols, output, metrics=metrics, options=options))
+    result, cost = measured(
+        lambda: harness.evaluate(videos, protocols, output, metrics=metrics, options=options)
+    )
     if not result.complete:
         raise RuntimeError(f"{output} is incomplete")
     return cost
@@ -66,8 +70,12 @@ def scaling(long_sequence: Path, folder: Path, device: str) -> None:
     """Through the Python API, loading included. CLIP ViT-L/14 is left out: its 2 GB would hide any growth."""
     protocols = [long_sequence, "clip_background_v1", "vbench_quality_v1"]
     metrics = ["background_consistency", "vbench_temporal_flickering"]
-    metrics += [f"long_sequence_{each}" for each in ("motion_smoothness", "dynamic_degree", "imaging_quality")]
-    print_header("Scaling at 256x144 and 4 fps, three protocols", "Videos", "Length (s)", "Seconds", "Peak (GB)")
+    metrics += [
+        f"long_sequence_{each}" for each in ("motion_smoothness", "dynamic_degree", "imaging_quality")
+    ]
+    print_header(
+        "Scaling at 256x144 and 4 fps, three protocols", "Videos", "Length (s)", "Seconds", "Peak (GB)"
+    )
     for count, seconds in ((1, 6), (1, 60), (10, 6)):
         videos = folder / f"{count}x{seconds}"
         videos.mkdir(parents=True)

@@ -39,7 +39,9 @@ def time_ours(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
         return {name: outcome.raw for name, outcome in state.outcomes.items()}
 
     parts = {name: [name] for name in selected} | ({WHOLE: list(selected)} if len(selected) > 1 else {})
-    with Engine(make_setup(make_plan(inputs[0].parent, selected, inputs[0]), list(selected)), device) as engine:
+    with Engine(
+        make_setup(make_plan(inputs[0].parent, selected, inputs[0]), list(selected)), device
+    ) as engine:
         return [
             {name: Timing(*measured(partial(score, cases, metrics))) for name, metrics in parts.items()}
             for cases in inputs

@@ -26,7 +26,9 @@ def _present_files(protocol: Protocol) -> dict[str, Path]:
     return {role: Path(obtain(weight).path) for role, weight in weights if weight in present}
 
 
-def check(protocol: Protocol, files: dict[str, Path], folder: Path, device: str, size: tuple[int, int]) -> bool:
+def check(
+    protocol: Protocol, files: dict[str, Path], folder: Path, device: str, size: tuple[int, int]
+) -> bool:
     seeded = [role for role in protocol.definition.weights if role not in files]
     derived = stand_in(protocol.name, folder / f"check_{protocol.name}", seeded, files)
     # A seeded tracker's masks are noise after the first frame, so it is given one pair only.
@@ -36,7 +38,10 @@ def check(protocol: Protocol, files: dict[str, Path], folder: Path, device: str,
         options = harness.Options(on, cache=False)
         return harness.evaluate(cases.parent, derived, cases.parent / output, cases=cases, options=options)
 
-    (expected, cpu_cost), (found, cost) = measured(lambda: run("cpu", "a")), measured(lambda: run(device, "b"))
+    (expected, cpu_cost), (found, cost) = (
+        measured(lambda: run("cpu", "a")),
+        measured(lambda: run(device, "b")),
+    )
     agreed = True
     for theirs, ours in zip(expected.rows, found.rows, strict=True):
         tolerance = protocol.metrics[ours.metric].tolerance.across_device_classes
@@ -68,7 +73,16 @@ def main(names: tuple[str, ...], device: str, size: tuple[int, int]) -> None:
         raise click.ClickException(str(error)) from None
     protocols = list(map(load_protocol, names)) or [each for each in shipped_protocols() if not each.is_draft]
     present = [_present_files(protocol) for protocol in protocols]
-    columns = ("Protocol", "Metric", "Seeded", "Difference", "Tolerance", "Agrees", "cpu (s)", f"{device} (s)")
+    columns = (
+        "Protocol",
+        "Metric",
+        "Seeded",
+        "Difference",
+        "Tolerance",
+        "Agrees",
+        "cpu (s)",
+        f"{device} (s)",
+    )
     print_header(f"{device} against the CPU", *columns)
     with tempfile.TemporaryDirectory(prefix="harness-check-") as scratch:
         os.environ["HARNESS_HOME"] = str(Path(scratch, "home"))

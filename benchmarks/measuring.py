@@ -29,7 +29,9 @@ def measured(work: Callable[[], Value]) -> tuple[Value, Cost]:
             if len(sizes) % 20 == 0:  # listing them costs more than reading their sizes
                 children = process.children(recursive=True)
             with suppress(psutil.Error):
-                sizes.append(sum(each.memory_info().rss for each in (process, *children) if each.is_running()))
+                sizes.append(
+                    sum(each.memory_info().rss for each in (process, *children) if each.is_running())
+                )
             if done.wait(_SAMPLE_SECONDS):
                 return
 

@@ -52,7 +52,9 @@ def stand_in(
         edit(document)
         protocol = rewrite(protocol, **msgspec.structs.asdict(msgspec.convert(document, Definition)))
     weights = protocol.definition.weights
-    chosen = {role: seeded_file(weights[role], folder.parent / "seeded") for role in seeded} | dict(files or {})
+    chosen = {role: seeded_file(weights[role], folder.parent / "seeded") for role in seeded} | dict(
+        files or {}
+    )
     protocol = derive(protocol, folder.name, weights=with_weight_files(protocol, chosen))
     for role, path in chosen.items():
         import_file(path, [protocol.definition.weights[role]])

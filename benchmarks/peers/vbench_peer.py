@@ -28,7 +28,10 @@ _CPU = torch.device("cpu")
 
 
 def subject_consistency(weights: Weights, device: torch.device = _CPU) -> Scorer:
-    score, model = _module("subject_consistency").subject_consistency, _dino(weights["subject_encoder"], device)
+    score, model = (
+        _module("subject_consistency").subject_consistency,
+        _dino(weights["subject_encoder"], device),
+    )
     return _scorer(lambda videos: score(model, videos, device, read_frame=False))
 
 

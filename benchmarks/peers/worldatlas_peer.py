@@ -81,7 +81,10 @@ def aesthetic_quality(weights: Weights, device: torch.device) -> Scorer:
     def score(video: Path) -> float:
         frames = torch.from_numpy(np.stack(read_video(video)[0])).permute(0, 3, 1, 2)
         values = torch.cat(
-            [model.encode_image(preprocess(batch.to(device) / 255), normalize=True) for batch in frames.split(8)]
+            [
+                model.encode_image(preprocess(batch.to(device) / 255), normalize=True)
+                for batch in frames.split(8)
+            ]
         )
         for weight, bias in zip(head[::2], head[1::2], strict=True):
             values = F.linear(values, weight, bias)
@@ -106,7 +109,9 @@ def motion_accuracy(weights: Weights, device: torch.device) -> Callable[[Path, M
             pair = torch.from_numpy(np.stack([first, second])).to(device).permute(0, 3, 1, 2).float()
             with torch.autocast(device.type, torch.float16 if on_gpu else None, on_gpu):
                 small = flow(*F.interpolate(pair, scale_factor=0.5, mode="bilinear").split(1))
-            speed = 2 * F.interpolate(small.float(), region.shape, mode="bilinear")[0].norm(dim=0).cpu().numpy()
+            speed = (
+                2 * F.interpolate(small.float(), region.shape, mode="bilinear")[0].norm(dim=0).cpu().numpy()
+            )
             values.append(float(speed[region].max() - speed[~region].max()))
         return statistics.fmean(values)
 

@@ -87,7 +87,5 @@ class Engine:
         precision = weight.precision["cpu" if self._device == "cpu" else "cuda"]
         key = sha256_json([weight.network, weight.architecture, precision, setup.file.sha256])
         if key not in self._loaded:
-            self._loaded[key] = Network(
-                weight, Path(setup.file.path), self._device, self._setup.batch_size
-            )
+            self._loaded[key] = Network(weight, Path(setup.file.path), self._device, self._setup.batch_size)
         return self._loaded[key]

@@ -29,7 +29,10 @@ def read(tmp_path, name, text):
             '\ufeffMy cases;;;\r\n;;;\r\nSample ID;VIDEO; Prompt ;Suite;\r\n0001;a.mp4;"a cat; on a mat, café";x;\r\n'
             ";;;;\r\n\r\n0002;b.mp4;two;y;\r\n",
         ),
-        ("a.tsv", "sample_id\tvideo\tprompt\tsuite\n0001\ta.mp4\ta cat; on a mat, café\tx\n0002\tb.mp4\ttwo\ty"),
+        (
+            "a.tsv",
+            "sample_id\tvideo\tprompt\tsuite\n0001\ta.mp4\ta cat; on a mat, café\tx\n0002\tb.mp4\ttwo\ty",
+        ),
     ],
 )
 def test_every_form_gives_the_clean_cases(tmp_path, name, text):

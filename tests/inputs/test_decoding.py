@@ -23,7 +23,10 @@ def remux(source, target, muxer=None, shift=0):
     """A stream copy. `shift` frames fall before time 0, as after `ffmpeg -ss ... -c copy`."""
     with av.open(str(source)) as old, av.open(str(target), "w", options=muxer or {}) as new:
         (stream,) = old.streams
-        copy, ticks = new.add_stream_from_template(stream), int(shift / stream.average_rate / stream.time_base)
+        copy, ticks = (
+            new.add_stream_from_template(stream),
+            int(shift / stream.average_rate / stream.time_base),
+        )
         for packet in old.demux():
             if packet.size:
                 packet.stream, packet.pts, packet.dts = copy, packet.pts - ticks, packet.dts - ticks
@@ -65,11 +68,16 @@ def test_the_same_pixels_score_the_same_in_any_container(tmp_path):
     for number, pixels in enumerate(FRAMES, 5):  # 9.png sorts after 10.png as text
         Image.fromarray(pixels).save(folder / "frames" / f"{number}.png")
     pictures = list(map(Image.fromarray, FRAMES))
-    pictures[0].save(folder / "webp.webp", save_all=True, append_images=pictures[1:], duration=125, lossless=True)
+    pictures[0].save(
+        folder / "webp.webp", save_all=True, append_images=pictures[1:], duration=125, lossless=True
+    )
     harness("run", folder, *QUICK, "--fps", 8, "-o", tmp_path / "result")
     rows = rows_of(tmp_path / "result")
     assert len(rows) == 6
-    assert len({(row["raw"], row["details"]["pixels_sha256"], row["details"]["fps"]) for row in rows.values()}) == 1
+    assert (
+        len({(row["raw"], row["details"]["pixels_sha256"], row["details"]["fps"]) for row in rows.values()})
+        == 1
+    )
 
 
 def test_a_folder_of_frames_with_a_gap_fails(tmp_path):
@@ -89,7 +97,12 @@ def tagged(colorspace, color_range=1, transfer=2):
 
 @pytest.mark.parametrize(
     ("name", "codec", "setup"),
-    [("a.mp4", "libx264", None), ("a.mp4", "libx264", tagged(1)), ("a.mp4", "libx264", tagged(1, 2)), ("a.webm", "libvpx-vp9", None)],
+    [
+        ("a.mp4", "libx264", None),
+        ("a.mp4", "libx264", tagged(1)),
+        ("a.mp4", "libx264", tagged(1, 2)),
+        ("a.webm", "libvpx-vp9", None),
+    ],
 )
 def test_pixels_equal_decords(tmp_path, name, codec, setup):
     decord = pytest.importorskip("decord")
@@ -122,7 +135,9 @@ def test_hdr_is_refused(tmp_path):
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])
 def test_the_rotation_flag_is_applied(tmp_path, quarters):
-    path = write_exact(tmp_path / "a.mp4", FRAMES, setup=lambda stream: stream.set_display_rotation(90 * quarters))
+    path = write_exact(
+        tmp_path / "a.mp4", FRAMES, setup=lambda stream: stream.set_display_rotation(90 * quarters)
+    )
     info, pixels = decoded(path)
     np.testing.assert_array_equal(pixels, np.rot90(FRAMES, quarters, axes=(1, 2)))
     assert (info.height, info.width) == pixels[0].shape[:2]
@@ -183,10 +198,17 @@ def test_millisecond_timestamps_keep_the_declared_rate(tmp_path):
     ],
 )
 def test_a_truncated_file_is_never_scored_on_a_part(tmp_path, name, codec, muxer):
-    whole = write_video(tmp_path / name, FRAMES, 10, codec, "rgb8" if codec == "gif" else "yuv420p", muxer=muxer)
+    whole = write_video(
+        tmp_path / name, FRAMES, 10, codec, "rgb8" if codec == "gif" else "yuv420p", muxer=muxer
+    )
     content, cut = whole.read_bytes(), tmp_path / f"cut{whole.suffix}"
     with av.open(str(whole)) as container:
-        between_packets = [packet.pos + shift for packet in container.demux() if packet.size for shift in (-8, 0, packet.size)]
+        between_packets = [
+            packet.pos + shift
+            for packet in container.demux()
+            if packet.size
+            for shift in (-8, 0, packet.size)
+        ]
     with Decoder() as decoder:
         for length in sorted({*range(0, len(content), len(content) // 60), *between_packets}):
             cut.write_bytes(content[:length])
@@ -225,7 +247,9 @@ def test_playlists_are_refused_and_nothing_is_opened(tmp_path):
     write_exact(tmp_path / "real.mp4", FRAMES)
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
-        (tmp_path / "list.mp4").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n")
+        (tmp_path / "list.mp4").write_text(
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n"
+        )
         (tmp_path / "concat.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
         for name in ("list.mp4", "concat.mp4"):
             assert "playlist or concat script" in error_of(tmp_path / name)
@@ -241,7 +265,9 @@ def test_a_decoder_that_hangs_or_crashes_costs_one_case(tmp_path, monkeypatch, f
         decoder.probe(path)
         child = decoder._child[0].pid
         os.kill(child, signal.SIGSTOP)
-        threading.Timer(0.1, lambda: [os.kill(child, each) for each in (fault, signal.SIGCONT) if fault != signal.SIGSTOP]).start()
+        threading.Timer(
+            0.1, lambda: [os.kill(child, each) for each in (fault, signal.SIGCONT) if fault != signal.SIGSTOP]
+        ).start()
         with monkeypatch.context() as patch, pytest.raises(CaseError, match=cause):
             patch.setattr(limits, "DECODER_SILENCE_SECONDS", 0.3 if cause == "hung" else 60)
             decoder.probe(path)

@@ -8,7 +8,15 @@ FRAMES = flat(0, 10)
 
 def test_awkward_names_are_found_and_clutter_is_listed(tmp_path):
     folder = tmp_path / "videos"
-    names = ["b.MP4", "with space [1] (x).mp4", "x" * 200 + ".mp4", "deep/er/a.v2.mov", "-dash.mp4", "100%d.mp4", "file:a.mp4"]
+    names = [
+        "b.MP4",
+        "with space [1] (x).mp4",
+        "x" * 200 + ".mp4",
+        "deep/er/a.v2.mov",
+        "-dash.mp4",
+        "100%d.mp4",
+        "file:a.mp4",
+    ]
     sample = write_exact(tmp_path / "sample.mp4", FRAMES).read_bytes()
     for name in (*names, ".DS_Store", "._a.mp4", "notes.txt"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,9 @@ sizes = st.tuples(st.integers(32, 400), st.integers(32, 400))
 
 
 def geometry(mode, source=(1000, 667), output=(832, 480), **more):
-    return parse_geometry({"type": mode, "source_size": source, "output_size": output, "evidence": "x"} | more)
+    return parse_geometry(
+        {"type": mode, "source_size": source, "output_size": output, "evidence": "x"} | more
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +74,11 @@ def test_recorded_values_are_looked_up_at_the_top_then_in_layout_then_in_evidenc
         ("source_crop_resize", {"crop": [0, 45, 1000, 621]}, "recorded as"),
         ("even_trim_ceil_floor", {"even_trim_size": [1000, 667]}, "recorded as"),
         ("ffmpeg_runtime_crop", {}, "crop must be"),
-        ("ffmpeg_yuv420p_scale_crop", {"resize": [832, 500], "crop": [0, 30, 832, 510]}, "does not lie inside"),
+        (
+            "ffmpeg_yuv420p_scale_crop",
+            {"resize": [832, 500], "crop": [0, 30, 832, 510]},
+            "does not lie inside",
+        ),
     ],
 )
 def test_faulty_declarations(mode, more, message):

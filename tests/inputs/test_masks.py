@@ -44,7 +44,8 @@ def test_every_encoding_gives_the_same_instance(tmp_path, image):
 
 
 @pytest.mark.parametrize(
-    ("image", "cause"), [(Image.fromarray(SHAPE & False), "is empty"), (rgba(SHAPE, SHAPE[::-1]), "different shapes")]
+    ("image", "cause"),
+    [(Image.fromarray(SHAPE & False), "is empty"), (rgba(SHAPE, SHAPE[::-1]), "different shapes")],
 )
 def test_an_empty_or_ambiguous_mask_names_the_cause(tmp_path, image, cause):
     image.save(tmp_path / "mask.png")
@@ -107,7 +108,11 @@ def test_declared_digests_are_checked(dataset, field):
 
 
 def test_a_geometry_that_the_first_frame_contradicts_is_an_error(dataset):
-    dataset.case["conditioning_geometry"] |= {"type": "ffmpeg_runtime_crop", "resize": [290, 163], "crop": [17, 9, 273, 153]}
+    dataset.case["conditioning_geometry"] |= {
+        "type": "ffmpeg_runtime_crop",
+        "resize": [290, 163],
+        "crop": [17, 9, 273, 153],
+    }
     assert "contradicts conditioning_geometry" in dataset.problem()
 
 

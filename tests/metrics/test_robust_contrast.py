@@ -23,7 +23,9 @@ SCENE = Scene("scene", 11, object_velocity=(0.14, 0.04), backdrop_velocity=(-0.0
 
 def test_resolution_and_frame_rate_move_it_by_at_most_a_tenth(tmp_path):
     protocol = stand_in(
-        "robust_mask_contrast_v1", tmp_path / "p", edit=lambda d: d["weights"].update(tracker=small_tracker(512))
+        "robust_mask_contrast_v1",
+        tmp_path / "p",
+        edit=lambda d: d["weights"].update(tracker=small_tracker(512)),
     )
 
     def raw(size, fps):
@@ -42,12 +44,17 @@ def test_resolution_and_frame_rate_move_it_by_at_most_a_tenth(tmp_path):
 def test_an_8x8_outlier_moves_it_by_at_most_two_percent(corner):
     first, second = list(SCENE.frames((480, 270), 6))[:2]
     mask = cv2.resize(SCENE.source()[1].astype(np.uint8), (480, 270)) > 0
-    region, flow = dilate(torch.from_numpy(mask), SETTINGS.dilation_pixels), dis_flow(first, second, SETTINGS.dis)
+    region, flow = (
+        dilate(torch.from_numpy(mask), SETTINGS.dilation_pixels),
+        dis_flow(first, second, SETTINGS.dis),
+    )
     spoilt = flow.copy()
     spoilt[corner[0] : corner[0] + 8, corner[1] : corner[1] + 8] = 60
     before, after = (quantile_contrast(each, region.numpy(), SETTINGS.quantile) for each in (flow, spoilt))
     assert after == pytest.approx(before, rel=0.02)
-    published = [max_contrast(torch.from_numpy(each).norm(dim=2)[None], region[None]) for each in (flow, spoilt)]
+    published = [
+        max_contrast(torch.from_numpy(each).norm(dim=2)[None], region[None]) for each in (flow, spoilt)
+    ]
     assert abs(published[1] - published[0]) > 50
 
 

@@ -44,7 +44,11 @@ def write_lines(path, rows):
 
 def rows_of(result, metric=None):
     """By sample_id, for one metric."""
-    return {row["sample_id"]: row for row in read_lines(result / "scores.jsonl") if metric in (None, row["metric"])}
+    return {
+        row["sample_id"]: row
+        for row in read_lines(result / "scores.jsonl")
+        if metric in (None, row["metric"])
+    }
 
 
 def summary_of(result):

@@ -19,7 +19,9 @@ def flat(*levels, size=(32, 32)):
     return [np.full((size[1], size[0], 3), level, np.uint8) for level in levels]
 
 
-def write_video(path, frames, fps=8, codec="libx264", pix_fmt="yuv420p", *, times=None, muxer=None, setup=None, **options):
+def write_video(
+    path, frames, fps=8, codec="libx264", pix_fmt="yuv420p", *, times=None, muxer=None, setup=None, **options
+):
     """`times` are each frame's milliseconds. `setup` is given the stream. `options` go to the encoder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=muxer or {}) as container:

@@ -1,0 +1,195 @@
+import base64
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from harness import verify
+from harness.results.manifest import PREDICATE_TYPE
+from harness.results.signing import sign
+from tests.support.command import FLICKERING, QUICK, harness, printed, signed_again
+from tests.support.videos import write_model
+
+MANIFESTS = Path(__file__).parents[2] / "manifests"
+
+
+@pytest.fixture
+def score(tmp_path):
+    def run(name, flickers, *more, code=0):
+        videos = write_model(tmp_path / "videos" / name, flickers)
+        harness("run", videos, *QUICK, *more, "-o", tmp_path / name, code=code)
+        return tmp_path / name
+
+    return run
+
+
+@pytest.fixture
+def benchmark(score, tmp_path):
+    harness("keys", "export", "--role", "submitter", "--role", "auditor", "-o", tmp_path / "key.json")
+    like = score("steady", [10, 20, 30, 40])
+    harness(
+        "benchmark", "B", "--from", like, "--keys", tmp_path / "key.json", "-o", tmp_path / "benchmark.json"
+    )
+    return tmp_path / "benchmark.json"
+
+
+@pytest.fixture
+def rank(benchmark, tmp_path):
+    def board(*entries, code=0):
+        options = ("--benchmark", benchmark, "-o", tmp_path / "site")
+        return printed("leaderboard", tmp_path / "steady", *entries, *options, code=code)
+
+    return board
+
+
+def why_unranked(board):
+    (entry,) = board["unranked"]
+    assert [place["model"] for place in board["rankings"][0]["places"]] == ["steady"]
+    return "; ".join(entry["reasons"])
+
+
+def test_ranks_show_ties_and_use_the_pairing(score, rank):
+    board = rank(score("level", [14, 17, 33, 37]), score("behind", [20, 30, 41, 50]))
+    places = [(place["model"], place["rank"]) for place in board["rankings"][0]["places"]]
+    assert places == [("steady", 1), ("level", 1), ("behind", 3)]
+
+
+def test_a_dropped_worst_case_is_not_ranked(score, rank, benchmark, tmp_path):
+    dropped = score("dropped", [10, 20, 30])
+    assert "lacks the cases 03" in why_unranked(rank(dropped))
+    harness("submit", dropped, "--benchmark", benchmark, "-o", tmp_path / "dropped.zip", code=1)
+    assert not (tmp_path / "dropped.zip").exists()
+
+
+def test_a_dropped_row_is_not_ranked(score, rank, tmp_path):
+    honest = score("honest", [10, 20, 30, 99])
+    assert why_unranked(rank(signed_again(honest, tmp_path / "forged", rows=verify(honest).rows[:-1])))
+
+
+def test_an_edited_aggregate_is_not_ranked_even_if_signed(score, rank):
+
+    forged = score("forged", [50, 60, 70, 80])
+    summary = json.loads((forged / "summary.json").read_text())
+    summary["metrics"][FLICKERING]["mean"] = 0.99
+    (forged / "summary.json").write_text(json.dumps(summary))
+    statement = json.loads(
+        base64.b64decode(json.loads((forged / "manifest.dsse.json").read_text())["payload"])
+    )
+    files = {each["name"]: (forged / each["name"]).read_bytes() for each in statement["subject"]}
+    (forged / "manifest.dsse.json").write_bytes(sign(files, PREDICATE_TYPE, statement["predicate"]))
+    assert "summary.json" in why_unranked(rank(forged))
+
+
+def test_an_incomplete_result_is_not_ranked(score, rank, tmp_path):
+    (tmp_path / "videos" / "broken").mkdir()
+    (tmp_path / "videos" / "broken" / "03.mp4").touch()
+    assert "incomplete" in why_unranked(rank(score("broken", [1, 2, 3], code=1)))
+
+
+def test_a_stranger_is_not_ranked(score, rank, become):
+    become("stranger")
+    assert "trust" in why_unranked(rank(score("stranger", [1, 2, 3, 4])))
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (lambda definition: definition["keys"][0].update(revoked=True), "revoked"),
+        (lambda definition: definition["keys"][0].update(roles=["auditor"]), "may not submit"),
+        (lambda definition: definition.update(images=["sha256:" + "0" * 64]), "approved"),
+        (lambda definition: definition["cases"][0].update(inputs={"source_image": "0" * 64}), "source image"),
+    ],
+)
+def test_the_definition_decides(benchmark, rank, edit, reason):
+    definition = json.loads(benchmark.read_text())
+    edit(definition)
+    benchmark.write_text(json.dumps(definition))
+    assert reason in rank(code=1)["unranked"][0]["reasons"][0]
+
+
+def test_inflated_rows_pass_verify_and_fail_reproduce(score, rank, tmp_path):
+    honest = score("honest", [50, 60, 70, 80])
+    rows = [replace(row, raw=row.raw + 0.1, score=row.score + 0.1) for row in verify(honest).rows]
+    forged = signed_again(honest, tmp_path / "forged", rows=rows)
+    harness("verify", forged)
+    audit = printed(
+        "reproduce", forged, tmp_path / "videos" / "honest", "--sample", 2, "-o", tmp_path / "audit", code=1
+    )
+    assert len(audit["discrepancies"]) == 2
+    assert "did not reproduce" in why_unranked(rank(forged, tmp_path / "audit"))
+
+
+def test_small_shifts_in_one_direction_are_bias(score, tmp_path):
+    honest = score("honest", [50, 60, 70, 80])
+    shift = verify(honest).contents.metric(FLICKERING).tolerance.same_device_class * 0.9
+    rows = [replace(row, raw=row.raw + shift, score=row.score + shift) for row in verify(honest).rows]
+    forged = signed_again(honest, tmp_path / "forged", rows=rows)
+    audit = printed("reproduce", forged, tmp_path / "videos" / "honest", "-o", tmp_path / "audit", code=1)
+    assert not audit["discrepancies"]
+    assert audit["metrics"][FLICKERING]["biased"]
+
+
+def test_a_sampled_audit_is_fresh_and_shows_on_the_board(rank, tmp_path):
+    sample = ("reproduce", tmp_path / "steady", tmp_path / "videos" / "steady", "--sample", 2, "-o")
+    assert printed(*sample, tmp_path / "a")["nonce"] != printed(*sample, tmp_path / "b")["nonce"]
+    assert rank(tmp_path / "a")["entries"][0]["assurance"] == "spot-audited"
+
+
+def test_other_videos_are_named_as_the_cause(result, videos, tmp_path):
+    shutil.copy(videos / "00.mp4", videos / "03.mp4")
+    (found,) = printed("reproduce", result, videos, "-o", tmp_path / "audit", code=1)["discrepancies"]
+    assert found["sample_id"] == "03"
+    assert "video" in " ".join(found["causes"])
+
+
+@pytest.mark.parametrize("name", ["=1+1", "<script>alert(1)</script>", r"\input{x}_&%"])
+def test_a_name_stays_text(score, tmp_path, name):
+    result = score("named", [1, 2, 3], "--model-name", name)
+    harness("leaderboard", result, "-o", tmp_path / "site")
+    for page in [*(tmp_path / "site").rglob("*.html"), result / "report.html"]:
+        assert "<script>alert" not in page.read_text()
+    exported = harness("export", result, "--format", "csv").stdout
+    for table in (exported, (tmp_path / "site" / "leaderboard.csv").read_text(encoding="utf-8-sig")):
+        cells = [cell for row in csv.reader(table.splitlines()) for cell in row]
+        assert (f"'{name}" if name.startswith("=") else name) in cells
+    latex = harness("export", result, "--format", "latex").stdout
+    assert r"\input" not in latex and "<" not in latex and "&%" not in latex
+
+
+def test_vbench_files_round_trip_and_a_changed_value_is_found(result, videos, tmp_path):
+    published = tmp_path / "eval_results.json"
+    harness("export", result, "--format", "vbench", "-o", published)
+    check = ("reproduce", published, videos, "-p", "vbench_quality_v1", "-o")
+    assert len(printed(*check, tmp_path / "same")["checks"]) == 5
+    document = json.loads(published.read_text())
+    document["temporal_flickering"][1][2]["video_results"] += 0.01
+    published.write_text(json.dumps(document))
+    assert [each["agrees"] for each in printed(*check, tmp_path / "other", code=1)["checks"]].count(
+        False
+    ) == 1
+
+
+@pytest.mark.parametrize(("mean", "code"), [("90,20%", 0), ("0.902", 0), ("0.903", 1)])
+def test_published_means_are_held_to_their_printed_digits(videos, tmp_path, mean, code):
+    (tmp_path / "means.csv").write_text(f"\ufeffMetric;Mean\r\n{FLICKERING};{mean}\r\n")
+    harness(
+        "reproduce",
+        tmp_path / "means.csv",
+        videos,
+        "-p",
+        "vbench_quality_v1",
+        "-o",
+        tmp_path / "out",
+        code=code,
+    )
+
+
+def test_the_shipped_example_ranks(tmp_path):
+    results = sorted((MANIFESTS / "demo").glob("*.zip"))
+    board = printed(
+        "leaderboard", *results, "--benchmark", MANIFESTS / "demo" / "benchmark.json", "-o", tmp_path / "s"
+    )
+    assert len(board["entries"]) == len(results) > 0
