@@ -65,6 +65,7 @@ def test_upgrading(workspace, scenes, small):
 def test_the_signature_verifies_with_openssl(result):
     assert "Signature Verified Successfully" in follow("signing.md", result.parent)
     (result / "scores.jsonl").write_text("")
+    (result.parent / "key.pem").unlink()
     with pytest.raises(AssertionError, match="did NOT match"):
         follow("signing.md", result.parent)
     harness("verify", result, code=3)

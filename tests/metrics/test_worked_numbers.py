@@ -56,7 +56,7 @@ def test_clips_are_equally_long_and_cover_every_frame(frames, fps):
     clips = clip_ranges(frames, fps, 2)
     assert len({len(clip) for clip in clips}) == 1
     assert set().union(*clips) == set(range(frames))
-    assert all(before.stop == after.start for before, after in zip(clips[:-2], clips[1:-1], strict=True))
+    assert all(clip.start == number * len(clip) for number, clip in enumerate(clips[:-1]))
     assert (len(clips) - 1) * len(clips[0]) < frames
 
 

@@ -14,6 +14,7 @@ import yaml
 from tests.support.command import harness
 
 CONTENT = b"the bytes of a weight" * 100
+SIZE = len(CONTENT)
 DIGEST = hashlib.sha256(CONTENT).hexdigest()
 
 
@@ -32,7 +33,7 @@ def served(tmp_path, monkeypatch):
 
 @pytest.fixture
 def protocol(served, tmp_path):
-    def write(sha256=DIGEST, size=len(CONTENT), **source):
+    def write(sha256=DIGEST, size=SIZE, **source):
         folder = tmp_path / "protocols" / "mine"
         harness("protocol", "new", "mine", "--from", "clip_background_v1", "-o", folder)
         definition = yaml.safe_load((folder / "protocol.yaml").read_text())
