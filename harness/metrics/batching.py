@@ -12,6 +12,7 @@ from harness.errors import CaseError
 from harness.inputs.frames import Frame
 from harness.metrics.base import Task
 from harness.networks.loaded import Network
+from harness.networks.pixels import upload
 
 Item = tuple[Frame, ...]  # the frames behind one output: one frame, a pair, a triple
 _REMEMBERED = 1024
@@ -21,11 +22,6 @@ _CUDA_BATCH_PIXELS = 832 * 480  # batch sizes are chosen for frames of this size
 def to_tensor(frames: Sequence[Frame], device: torch.device) -> Tensor:
     """Float32 [B, 3, H, W] in 0-255."""
     return upload(np.stack([frame.pixels for frame in frames]), device).permute(0, 3, 1, 2).float()
-
-
-def upload(array: np.ndarray[Any, Any], device: torch.device) -> Tensor:
-    tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def batch_size(network: Network, task: Task, cpu: int, cuda: int) -> int:

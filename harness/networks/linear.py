@@ -7,15 +7,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-Activation = Literal["none", "relu", "gelu", "swish"]  # oneDNN's names
+Activation = Literal["none", "relu", "gelu", "gelu_tanh", "swish"]
 Affine = tuple[Tensor, Tensor]  # weight [outputs, inputs] and bias
 
 _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "none": lambda x: x,
     "relu": F.relu,
     "gelu": F.gelu,
+    "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
     "swish": F.silu,
 }
+_ONEDNN_NAMES = {"gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh")}
 
 
 def uses_onednn(tensor: Tensor) -> bool:
@@ -42,9 +44,9 @@ class Linear:
     def __call__(self, x: Tensor) -> Tensor:
         if not self._packed:
             return _ACTIVATIONS[self._activation](F.linear(x, self._weight, self._bias))
-        approximation = "none" if self._activation == "gelu" else ""
+        name, approximation = _ONEDNN_NAMES.get(self._activation, (self._activation, ""))
         result: Tensor = torch.ops.mkldnn._linear_pointwise(
-            x.contiguous(), self._weight, self._bias, self._activation, [], approximation
+            x.contiguous(), self._weight, self._bias, name, [], approximation
         )
         return result
 

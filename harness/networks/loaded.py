@@ -3,7 +3,7 @@
 import importlib.util
 import pickle
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -15,12 +15,13 @@ from harness.errors import InputError, UnavailableError
 from harness.networks.checkpoint import read_state
 from harness.protocol.definition import DeviceClass, Weight
 
-_EXTRAS = {"pyiqa": "iqa"}
+_EXTRAS = {"pyiqa": "iqa"} | dict.fromkeys(("onnxruntime", "sentencepiece", "tokenizers", "transformers"), "vmbench")
+Parts = Sequence[tuple[str, Weight, Path]]
 
 
 class Network:
-    def __init__(self, weight: Weight, path: Path, device: str, batch_size: int | None = None) -> None:
-        """`path` has had its digest checked. `batch_size` overrides each metric's own choice."""
+    def __init__(self, weight: Weight, path: Path, device: str, batch_size: int | None = None, parts: Parts = ()) -> None:
+        """Every file has had its digest checked. `batch_size` overrides each metric's own choice."""
         self.device = torch.device(device)
         if self.device.index is not None:  # or each worker would also make a context on the first GPU
             torch.cuda.set_device(self.device)
@@ -28,8 +29,7 @@ class Network:
         self.dtype: torch.dtype = getattr(torch, weight.precision[cast(DeviceClass, self.device.type)])
         self.recent: OrderedDict[Hashable, torch.Tensor] = OrderedDict()  # outputs that metrics share
         try:
-            module = network_module(weight.network)
-            self.model: Any = module.load(read_state(path, weight.format), weight.architecture, self.device)
+            self.model: Any = self._load(weight, path, parts)
         except ModuleNotFoundError as error:
             extra = _EXTRAS.get(str(error.name))
             remedy = f"; install the extra: pip install '.[{extra}]'" if extra else ""
@@ -50,6 +50,18 @@ class Network:
             SafetensorError,
         ) as error:
             raise InputError(f"{weight.source.file} does not load as {weight.network}: {error}") from None
+
+    def _load(self, weight: Weight, path: Path, parts: Parts) -> Any:
+        """Further files of tensors join the first. Any other part is passed by its name, as bytes."""
+        module = network_module(str(weight.network))
+        content: Any = read_state(path, weight.format) if weight.holds_tensors else path.read_bytes()
+        extras: dict[str, Any] = {"dtype": self.dtype} if getattr(module, "CASTS_ITS_WEIGHTS", False) else {}
+        for name, part, part_path in parts:
+            if part.holds_tensors:
+                content |= read_state(part_path, part.format)
+            else:
+                extras[name] = part_path.read_bytes()
+        return module.load(content, weight.architecture, self.device, **extras)
 
     @contextmanager
     def active(self) -> Iterator[Any]:

@@ -9,8 +9,8 @@ from torch.overrides import TorchFunctionMode
 from harness.networks.checkpoint import Layout, State
 
 
-def checked_state(state: State, layout: Layout, device: torch.device) -> State:
-    """`state` in float32 on `device`. Raises `ValueError` unless it fits `layout` exactly."""
+def checked_state(state: State, layout: Layout, device: torch.device, dtype: torch.dtype = torch.float32) -> State:
+    """`state` in `dtype` on `device`. Raises `ValueError` unless it fits `layout` exactly."""
     problems = [f"missing {name}" for name in layout if name not in state]
     for name, tensor in state.items():
         if name not in layout:
@@ -20,7 +20,14 @@ def checked_state(state: State, layout: Layout, device: torch.device) -> State:
     if problems:
         more = f"; and {len(problems) - 5} more" if len(problems) > 5 else ""
         raise ValueError(f"the weights do not fit the network: {'; '.join(problems[:5])}{more}")
-    return {name: tensor.detach().to(device, torch.float32) for name, tensor in state.items()}
+    return {name: tensor.detach().to(device, dtype) for name, tensor in state.items()}
+
+
+def require_finite_tensors(state: State) -> None:
+    """For networks whose output is thresholded, where a NaN would come out as a plausible "nothing there"."""
+    for name, tensor in state.items():
+        if not tensor.sum(dtype=torch.float32).isfinite():
+            raise ValueError(f"the tensor {name} is not finite")
 
 
 class SkipInitialisation(TorchFunctionMode):

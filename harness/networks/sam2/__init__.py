@@ -19,4 +19,10 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> Tracker:
     model = load_model(state, architecture["config"], architecture["image_size"], device)
+    model.binarize_mask_from_pts_for_mem_enc = architecture.get("binarise_prompts", False)
+    if stability := architecture.get("stability"):  # an unstable mask gives way to the best candidate
+        decoder = model.sam_mask_decoder
+        decoder.dynamic_multimask_via_stability = True
+        decoder.dynamic_multimask_stability_delta = stability["delta"]
+        decoder.dynamic_multimask_stability_thresh = stability["threshold"]
     return Tracker(model, architecture["mean"], architecture["std"])

@@ -7,10 +7,10 @@ import torch
 
 from harness.networks.checkpoint import State, layout_of
 from harness.networks.sam2.names import from_hub, hub_layout
-from harness.networks.strict import SkipInitialisation, checked_state
+from harness.networks.strict import SkipInitialisation, checked_state, require_finite_tensors
 
 # The fast paths assume the options that these configurations share.
-_CONFIGS = ("sam2.1_hiera_b+", "sam2.1_hiera_t")
+_CONFIGS = ("sam2.1_hiera_l", "sam2.1_hiera_b+", "sam2.1_hiera_t")
 _COARSEST_STRIDE = 32
 
 
@@ -34,9 +34,6 @@ def load_model(state: State, config: str, image_size: int, device: torch.device)
     model = unfilled_model(config, image_size)
     layout = layout_of(model)
     checked = checked_state(state, hub_layout(layout), device)
-    # Masks are thresholded, so a NaN would come out as a plausible empty mask.
-    for name, tensor in state.items():
-        if not tensor.sum().isfinite():
-            raise ValueError(f"the tensor {name} is not finite")
+    require_finite_tensors(state)
     model.load_state_dict(from_hub(checked, layout), assign=True)
     return model

@@ -13,6 +13,7 @@ from torch import Tensor
 from harness.networks.sam2.image_encoder import Features, ImageEncoder
 from harness.networks.sam2.memory_attention import MemoryAttention
 from harness.networks.sam2.memory_bank import MemoryBank
+from harness.networks.pixels import upload
 
 _BOX_CORNER_LABELS = [2, 3]
 
@@ -68,7 +69,7 @@ class Tracker:
             places, labels = [(left, top), (right, bottom), *places], _BOX_CORNER_LABELS + labels
         if not places:
             raise ValueError("segmenting needs a box or a point")
-        features = self._encode(image)
+        features = self.encode(image)
         height, width = image.shape[:2]
         relative = torch.tensor([places], dtype=torch.float32) / torch.tensor([width, height])
         prompt = {
@@ -83,13 +84,33 @@ class Tracker:
         )
         return _Prediction.from_heads(outputs).masks(height, width)[0].cpu().numpy()
 
-    def _upload(self, array: NDArray[Any]) -> Tensor:
-        tensor = torch.from_numpy(array.copy())  # the copy is writable and contiguous
-        if self._device.type == "cuda":
-            tensor = tensor.pin_memory()
-        return tensor.to(self._device, non_blocking=self._device.type == "cuda")
+    def segment_boxes(self, image: NDArray[np.uint8], boxes: Tensor) -> NDArray[np.bool_]:
+        """One mask for each box [boxes, 4], as Meta's image predictor gives them."""
+        model, (height, width) = self._model, image.shape[:2]
+        pixels = self._upload(image)[None].permute(0, 3, 1, 2) / 255
+        pixels = F.interpolate(pixels, (self._size, self._size), mode="bilinear", antialias=True)
+        features = self._image_encoder((pixels - self._mean[:, None, None]) / self._std[:, None, None])
+        corners = (boxes.view(-1, 1, 2, 2) / torch.tensor([width, height]) * self._size).to(self._device)
+        labels = torch.tensor([_BOX_CORNER_LABELS], device=self._device)
+        logits = []
+        for box in corners:
+            sparse, dense = model.sam_prompt_encoder(points=(box, labels), boxes=None, masks=None)
+            outputs = model.sam_mask_decoder(
+                features.coarse + model.no_mem_embed.view(1, -1, 1, 1),
+                model.sam_prompt_encoder.get_dense_pe(),
+                sparse,
+                dense,
+                multimask_output=False,
+                repeat_image=False,
+                high_res_features=[features.fine, features.medium],
+            )
+            logits.append(outputs[0].float())
+        return (F.interpolate(torch.cat(logits), (height, width), mode="bilinear")[:, 0] > 0).cpu().numpy()
 
-    def _encode(self, frame: NDArray[np.uint8]) -> Features:
+    def _upload(self, array: NDArray[Any]) -> Tensor:
+        return upload(array.copy(), self._device)  # the copy is writable and contiguous
+
+    def encode(self, frame: NDArray[np.uint8]) -> Features:
         if frame.ndim != 3 or frame.shape[2] != 3 or frame.dtype != np.uint8:
             raise ValueError(f"a frame must be uint8 [H, W, 3], not {frame.dtype} {list(frame.shape)}")
         square = Image.fromarray(frame).resize((self._size, self._size), Image.Resampling.BICUBIC)
@@ -111,11 +132,11 @@ class Tracker:
         )
         return _Prediction.from_heads(outputs)
 
-    def _remember(self, coarse: Tensor, prediction: _Prediction, bank: MemoryBank) -> None:
+    def _remember(self, coarse: Tensor, prediction: _Prediction, prompted: bool, bank: MemoryBank) -> None:
         logits = F.interpolate(prediction.logits, (self._size, self._size), mode="bilinear")
         tokens = coarse.flatten(2).permute(2, 0, 1).expand(-1, len(logits), -1)
         encoded, _ = self._model._encode_new_memory(
-            [tokens], [coarse.shape[2:]], logits, prediction.presence, is_mask_from_pts=False
+            [tokens], [coarse.shape[2:]], logits, prediction.presence, is_mask_from_pts=prompted
         )
         bank.add(encoded, prediction.pointers)
 
@@ -128,19 +149,19 @@ class Track:
         self._prompts = prompts
         self._frames_left = frame_count
         self._bank = MemoryBank(tracker._model, frame_count)
-        self._previous: tuple[Tensor, _Prediction] | None = None
+        self._previous: tuple[Tensor, _Prediction, bool] | None = None
 
-    def step(self, frame: NDArray[np.uint8]) -> Tensor:
+    def step(self, frame: NDArray[np.uint8], features: Features | None = None) -> Tensor:
         """The objects' masks, bool [objects, H, W], in the video's next frame, uint8 RGB [H, W, 3]."""
         if not self._frames_left:
             raise ValueError("the video has more frames than the track was started with")
-        features = self._tracker._encode(frame)
+        features = features or self._tracker.encode(frame)
         if self._previous is None:
             prediction = self._tracker._apply_prompts(features, self._prompts)
         else:
             # Encoded only now, so that the last frame never is.
             self._tracker._remember(*self._previous, self._bank)
             prediction = self._tracker._propagate(features, self._bank)
-        self._previous = features.coarse, prediction
+        self._previous = features.coarse, prediction, self._previous is None
         self._frames_left -= 1
         return prediction.masks(*frame.shape[:2])
