@@ -47,7 +47,7 @@ test-install: setup
 
 # One set of versions for Python 3.11 and 3.12, with the headless OpenCV as the only cv2.
 lock: setup
-	$(BIN)/uv pip compile pyproject.toml --extra iqa --universal --python-version 3.11 --fork-strategy fewest \
+	$(BIN)/uv pip compile pyproject.toml --extra vmbench --universal --python-version 3.11 --fork-strategy fewest \
 		--generate-hashes --no-emit-package opencv-python --no-header --no-annotate --quiet -o requirements.lock
 
 .venv/installed: requirements.lock pyproject.toml
@@ -61,5 +61,5 @@ lock: setup
 
 .venv/dev-installed: .venv/installed
 	sed -n 's/ \\$$//; /^[a-z]/p' requirements.lock > .venv/constraints.txt
-	$(BIN)/pip install --quiet --constraint .venv/constraints.txt -e '.[dev,ray]'
+	$(BIN)/pip install --quiet --constraint .venv/constraints.txt -e '.[dev,ray,study]'
 	touch $@

@@ -17,6 +17,7 @@ from harness.results.result import Result
 from harness.results.rows import CaseRecord
 
 _NAMED = 3
+_SUBJECT = "subject_noun"  # the one tag that changes scores
 
 
 class BenchmarkCase(Record, frozen=True, omit_defaults=True):
@@ -91,6 +92,11 @@ def objections(result: Result, benchmark: Benchmark) -> list[str]:
         "it has cases that are not in the benchmark:": [each for each in found if each not in wanted],
         "its source image or masks differ in": [
             case.sample_id for ours, case in shared if ours.conditioning != case.inputs
+        ],
+        "its subject_noun differs in": [
+            case.sample_id
+            for ours, case in shared
+            if case.tags.get(_SUBJECT) not in (None, ours.tags.get(_SUBJECT))
         ],
         "its prompt differs in": [
             case.sample_id for ours, case in shared if case.prompt and ours.prompt not in (None, case.prompt)

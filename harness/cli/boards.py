@@ -89,12 +89,17 @@ def leaderboard(as_json: bool, **arguments: Any) -> None:
 @click.command()
 @click.argument("results", type=shared.EXISTING, nargs=-1, required=True)
 @click.option(
-    "--format", "form", type=click.Choice(["worldatlas", "vbench", "csv", "markdown", "latex"]), required=True
+    "--format",
+    "form",
+    type=click.Choice(
+        ["worldatlas", "vbench", "vmbench-results", "vmbench-scores", "csv", "markdown", "latex"]
+    ),
+    required=True,
 )
 @click.option("-o", "--output", type=shared.PATH, help="Write here. Default: stdout.")
 @shared.trust
 def export(results: tuple[Path, ...], form: str, output: Path | None, trust: tuple[Path, ...]) -> None:
-    """Write RESULTS in WorldAtlas's or VBench's format, or as a table of means."""
+    """Write RESULTS in an original tool's format, or as a table of means."""
     from harness.files import write_new
 
     content = harness.export(results, form, trust=trust)

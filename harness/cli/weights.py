@@ -46,8 +46,9 @@ def fetch(references: tuple[str, ...], metrics: tuple[str, ...]) -> None:
             name for name in each.metrics if not metrics or name in metrics
         ).values()
     ]
+    needed += [each.definition.weights[role] for each in protocols if (role := each.definition.cases)]
     for weight, file in zip(needed, obtain_all(needed), strict=True):
-        say(f"{weight.source.file} ({weight.network}): {file.path}")
+        say(f"{weight.source.file} ({weight.network or 'data'}): {file.path}")
 
 
 @weights.command()
@@ -64,7 +65,7 @@ def status(folders: tuple[str, ...], as_json: bool) -> None:
         ("network", "file", "state", "MB", "licence", "sha256", "protocols"),
         (
             (
-                each.weight.network,
+                each.weight.network or "data",
                 each.weight.source.file,
                 each.state,
                 "-" if each.weight.size is None else f"{each.weight.size / 1e6:.1f}",
@@ -89,7 +90,7 @@ def import_files(files: tuple[Path, ...], folders: tuple[str, ...]) -> None:
     for path in files:
         try:
             weight = import_file(path, known)
-            say(f"Imported {path} as {weight.source.file} ({weight.network})")
+            say(f"Imported {path} as {weight.source.file}")
         except InputError as error:
             refusals.append(str(error))
     if refusals:

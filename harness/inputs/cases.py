@@ -66,6 +66,9 @@ def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | 
             row = {name: _cell_value(name, text) for name, text in row.items()}
         if worldatlas.is_manifest_row(row):
             row, problem = worldatlas.to_case_fields(row, root)
+        elif {"index", "subject_noun"} <= row.keys() and "video" not in row:  # an entry of VMBench's prompts
+            index = row.pop("index")
+            row = {"sample_id": index, "video": f"{index}.mp4"} | row
         fields = {name: value for name, value in row.items() if value is not None and value != ""}
         if type(fields.get("sample_id")) is int:
             fields["sample_id"] = str(fields["sample_id"])

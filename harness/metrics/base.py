@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from harness.networks.loaded import Network
 
 Settings = TypeVar("Settings")
+NEEDED = "needed"  # in a task's findings, by the time it finishes: the raw value of the metric that it needs
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Scorer(ABC, Generic[Settings]):
     """
 
     networks: tuple[str, ...] = ()
+    needs_another = False
     wanted: Collection[int]
 
     def __init__(self, settings: Settings, task: Task) -> None:
@@ -106,6 +108,10 @@ def implementation_of(name: str, metric: Metric) -> Implementation:
     scorer = versions[int(version)]
     if set(metric.networks) != set(scorer.networks):
         raise InputError(f"{name}: {metric.implementation} needs the networks {list(scorer.networks)}")
+    if scorer.needs_another != bool(metric.needs):
+        raise InputError(
+            f"{name}: {metric.implementation} {'requires' if scorer.needs_another else 'takes no'} `needs`"
+        )
     try:
         return Implementation(scorer, msgspec.convert(metric.settings, get_args(scorer.__orig_bases__[0])[0]))
     except msgspec.ValidationError as error:

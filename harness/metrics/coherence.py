@@ -11,7 +11,7 @@ import torch
 
 from harness.errors import CaseError
 from harness.files import Record
-from harness.inputs.frames import Frame, Mask, frame_of
+from harness.inputs.frames import Frame, Mask, make_frame
 from harness.metrics.base import Measurement, Scorer
 from harness.metrics.excuses import Excuses, excuse
 from harness.metrics.point_tracks import PointTracks, Tracking
@@ -43,7 +43,9 @@ def identify(masks: Iterable[Mask], carried: Objects, issued: int, min_iou: floa
     current = {}
     for mask in masks:
         if mask.any():
-            same = (each for each, old in carried.items() if (mask & old).sum() / (mask | old).sum() > min_iou)
+            same = (
+                each for each, old in carried.items() if (mask & old).sum() / (mask | old).sum() > min_iou
+            )
             identity = next(same, issued + 1)
             current[identity], issued = mask, max(issued, identity)
     return current, issued
@@ -56,7 +58,7 @@ def coherence(objects: int, unexcused_events: int) -> float:
 
 def after_jpeg(frame: Frame, quality: int) -> Frame:
     _, encoded = cv2.imencode(".jpg", frame.pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return frame_of(frame.number, np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB), np.uint8))
+    return make_frame(frame.number, np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB), np.uint8))
 
 
 class Coherence(Scorer[Settings]):
@@ -91,24 +93,38 @@ class Coherence(Scorer[Settings]):
         boxes = subject_boxes(self.task, seen, self.settings.box_threshold)
         if len(boxes):
             masks = tracker.segment_boxes(seen.pixels, boxes)
-            current, self._issued = identify(masks, self._carried, self._issued, self.settings.same_object_iou)
+            current, self._issued = identify(
+                masks, self._carried, self._issued, self.settings.same_object_iou
+            )
         self._track = None
         if current:
             self._carried = current
             # The tracker's sense of time depends on the whole video's length.
             self._track = tracker.start(np.stack(list(current.values())), self.task.video.frame_count)
-            for identity, mask in zip(current, self._track.step(frame.pixels, features).cpu().numpy(), strict=True):
+            for identity, mask in zip(
+                current, self._track.step(frame.pixels, features).cpu().numpy(), strict=True
+            ):
                 self._first_seen.setdefault(identity, (len(self._present), mask))
         self._present.append(list(current))
 
     def finish(self) -> Measurement:
         events = [
             {"kind": kind, "object": identity, "frame": frame, "excuse": self._excuse(kind, identity)}
-            for frame, (before, after) in zip(self._keyframes[1:], itertools.pairwise(self._present), strict=True)
-            for kind, changed in (("disappearance", {*before} - {*after}), ("appearance", {*after} - {*before}))
+            for frame, (before, after) in zip(
+                self._keyframes[1:], itertools.pairwise(self._present), strict=True
+            )
+            for kind, changed in (
+                ("disappearance", {*before} - {*after}),
+                ("appearance", {*after} - {*before}),
+            )
             for identity in sorted(changed)
         ]
-        details = {"objects": self._issued, "keyframes": list(self._keyframes), "present": self._present, "events": events}
+        details = {
+            "objects": self._issued,
+            "keyframes": list(self._keyframes),
+            "present": self._present,
+            "events": events,
+        }
         if not self._issued:
             details["note"] = "no subject was found, so the score of 1 says nothing"
         elif len(self._keyframes) == 1:
@@ -120,7 +136,9 @@ class Coherence(Scorer[Settings]):
         ordinal, mask = self._first_seen[identity]
         start = self._keyframes[ordinal] if settings.query_frame == "keyframe" else ordinal
         tracks = self._points.follow(torch.from_numpy(mask), start, backward=appears)
-        return excuse(tracks, (video.width, video.height), settings.appearance if appears else settings.disappearance)
+        return excuse(
+            tracks, (video.width, video.height), settings.appearance if appears else settings.disappearance
+        )
 
 
 VERSIONS = {1: Coherence}

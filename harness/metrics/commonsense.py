@@ -66,10 +66,14 @@ class Commonsense(Scorer[Settings]):
         """A view that occurs several times is classified once."""
         network, settings = self.task.network("classifier"), self.settings
         crops = spread(max(self._size) - settings.side, settings.crops)
-        views = Counter((tuple(map(self._digests.__getitem__, clip)), crop) for clip in self._clips for crop in crops)
+        views = Counter(
+            (tuple(map(self._digests.__getitem__, clip)), crop) for clip in self._clips for crop in crops
+        )
         step = 1 if network.device.type == "cpu" else settings.crops
         distinct = list(views)
-        outputs = [in_batches(network, self._classify, distinct[at : at + step]) for at in range(0, len(views), step)]
+        outputs = [
+            in_batches(network, self._classify, distinct[at : at + step]) for at in range(0, len(views), step)
+        ]
         shares = torch.tensor(list(views.values()), dtype=torch.float64) / views.total()
         probabilities = (shares @ require_finite(torch.cat(outputs), "classifier")).tolist()
         details = {"probabilities": rounded(probabilities), "distinct_views": len(views)}

@@ -14,7 +14,8 @@ from harness.files import Record
 from harness.inputs.frames import Frame
 from harness.inputs.limits import MAX_ASPECT_RATIO
 from harness.metrics.base import Task
-from harness.metrics.batching import Batched, Item, to_tensor, upload
+from harness.metrics.batching import Batched, Item, to_tensor
+from harness.networks.pixels import upload
 
 
 class Preprocessing(Record, frozen=True):

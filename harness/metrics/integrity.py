@@ -41,14 +41,18 @@ def judge(poses: Values, settings: Settings) -> tuple[dict[str, bool | None], di
         lengths = np.linalg.norm(np.subtract(*places(ends)), axis=1)
         lengths = lengths[lengths > settings.min_length]
         changes = np.diff(lengths) / lengths[:-1]
-        segments[name] = verdict(lengths, settings.segment_frames_divisor, changes, settings.max_length_change)
+        segments[name] = verdict(
+            lengths, settings.segment_frames_divisor, changes, settings.max_length_change
+        )
     for name, corners in settings.joints.items():
         first, vertex, last = places(corners)
         arms = np.stack([first - vertex, last - vertex])
         with np.errstate(invalid="ignore"):  # a point on the vertex leaves the angle undefined, which fails
             cosines = arms.prod(0).sum(1) / np.linalg.norm(arms, axis=2).prod(0)
         angles = np.degrees(np.arccos(cosines.clip(-1, 1)))
-        joints[name] = verdict(angles, settings.joint_frames_divisor, np.diff(angles), settings.max_angle_change)
+        joints[name] = verdict(
+            angles, settings.joint_frames_divisor, np.diff(angles), settings.max_angle_change
+        )
     return segments, joints
 
 
@@ -89,7 +93,9 @@ class Integrity(Scorer[Settings]):
         measured = integrity(np.stack(self._poses), self.settings)
         measured.details["frames_with_person"] = self._frames_with_person
         if not self._frames_with_person:
-            measured.details.setdefault("note", "no person was found; the poses are guesses on the whole frame")
+            measured.details.setdefault(
+                "note", "no person was found; the poses are guesses on the whole frame"
+            )
         return measured
 
 

@@ -33,9 +33,18 @@ def window(frame: int, frame_count: int) -> tuple[int, int, int]:
 
 def smoothness(qualities: Sequence[float], amplitude: float, settings: Settings) -> Measurement:
     threshold = settings.thresholds[bisect.bisect_right(settings.amplitude_bounds, amplitude)]
-    jumps = [at for at, (before, after) in enumerate(itertools.pairwise(qualities)) if abs(after - before) > threshold]
+    jumps = [
+        at
+        for at, (before, after) in enumerate(itertools.pairwise(qualities))
+        if abs(after - before) > threshold
+    ]
     flagged = sorted({at + side for at in jumps for side in (0, 1)})
-    details = {"amplitude": amplitude, "threshold": threshold, "flagged_frames": flagged, "frame_values": rounded(qualities)}
+    details = {
+        "amplitude": amplitude,
+        "threshold": threshold,
+        "flagged_frames": flagged,
+        "frame_values": rounded(qualities),
+    }
     return Measurement(1 - len(flagged) / len(qualities), details)
 
 

@@ -1,6 +1,6 @@
 """Grounding DINO: boxes around whatever a noun names."""
 
-import copy
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,14 +47,16 @@ class Detector:
         return torch.cat([centres - sides / 2, centres + sides / 2, scores], 1)
 
 
-def _config(architecture: Mapping[str, Any]) -> Any:
-    return GroundingDinoConfig(**copy.deepcopy(architecture["config"]), disable_custom_kernels=True)
+def _config(file: bytes) -> Any:
+    return GroundingDinoConfig.from_dict(json.loads(file) | {"disable_custom_kernels": True})
 
 
-def layout(architecture: Mapping[str, Any]) -> Layout:
-    return hub_layout(GroundingDinoForObjectDetection, _config(architecture))
+def layout(architecture: Mapping[str, Any], config: bytes) -> Layout:
+    return hub_layout(GroundingDinoForObjectDetection, _config(config))
 
 
-def load(state: State, architecture: Mapping[str, Any], device: torch.device, vocabulary: bytes) -> Detector:
-    model = load_pretrained(GroundingDinoForObjectDetection, _config(architecture), state, device)
+def load(
+    state: State, architecture: Mapping[str, Any], device: torch.device, config: bytes, vocabulary: bytes
+) -> Detector:
+    model = load_pretrained(GroundingDinoForObjectDetection, _config(config), state, device)
     return Detector(model, architecture, vocabulary)

@@ -15,12 +15,16 @@ from harness.errors import InputError, UnavailableError
 from harness.networks.checkpoint import read_state
 from harness.protocol.definition import DeviceClass, Weight
 
-_EXTRAS = {"pyiqa": "iqa"} | dict.fromkeys(("onnxruntime", "sentencepiece", "tokenizers", "transformers"), "vmbench")
+_EXTRAS = {"pyiqa": "iqa"} | dict.fromkeys(
+    ("onnxruntime", "sentencepiece", "tokenizers", "transformers"), "vmbench"
+)
 Parts = Sequence[tuple[str, Weight, Path]]
 
 
 class Network:
-    def __init__(self, weight: Weight, path: Path, device: str, batch_size: int | None = None, parts: Parts = ()) -> None:
+    def __init__(
+        self, weight: Weight, path: Path, device: str, batch_size: int | None = None, parts: Parts = ()
+    ) -> None:
         """Every file has had its digest checked. `batch_size` overrides each metric's own choice."""
         self.device = torch.device(device)
         if self.device.index is not None:  # or each worker would also make a context on the first GPU

@@ -18,7 +18,9 @@ def hub_layout(model_class: Any, config: Any) -> Layout:
 
     with torch.device("meta"):
         model = model_class(config)
-    state = {name: tensor for name, tensor in model.state_dict().items() if name not in model.all_tied_weights_keys}
+    state = {
+        name: tensor for name, tensor in model.state_dict().items() if name not in model.all_tied_weights_keys
+    }
     return {name: tuple(tensor.shape) for name, tensor in revert_weight_conversion(model, state).items()}
 
 

@@ -1,5 +1,6 @@
 """Q-Align, on pyiqa's mPLUG-Owl2: which word a language model would choose for a video's quality."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,7 +35,10 @@ class Rater:
         pieces = SentencePieceProcessor(model_proto=tokenizer)
         self._before, self._after = (
             model.embed_tokens(torch.tensor(ids, device=head.device))
-            for ids in (pieces.encode(architecture["before"], add_bos=True), pieces.encode(architecture["after"]))
+            for ids in (
+                pieces.encode(architecture["before"], add_bos=True),
+                pieces.encode(architecture["after"]),
+            )
         )
         levels = architecture["levels"]
         self._head = head[[pieces.encode(word)[0] for word in levels]]
@@ -62,8 +66,8 @@ class Rater:
             return torch.softmax(states[:, -1] @ self._head.T, -1) @ self._values
 
 
-def _unfilled(architecture: Mapping[str, Any]) -> Any:
-    config = MPLUGOwl2Config(**architecture["config"], attn_implementation="sdpa")
+def _unfilled(file: bytes) -> Any:
+    config = MPLUGOwl2Config(**json.loads(file), attn_implementation="sdpa")
     with SkipInitialisation():
         return MPLUGOwl2LlamaModel(config).eval().requires_grad_(False)
 
@@ -73,17 +77,24 @@ def _layout(model: Any) -> Layout:
     return shapes | {_HEAD: shapes["model.embed_tokens.weight"]}
 
 
-def layout(architecture: Mapping[str, Any]) -> Layout:
-    return _layout(_unfilled(architecture))
+def layout(architecture: Mapping[str, Any], config: bytes) -> Layout:
+    return _layout(_unfilled(config))
 
 
 def load(
-    state: State, architecture: Mapping[str, Any], device: torch.device, dtype: torch.dtype, tokenizer: bytes
+    state: State,
+    architecture: Mapping[str, Any],
+    device: torch.device,
+    dtype: torch.dtype,
+    config: bytes,
+    tokenizer: bytes,
 ) -> Rater:
-    model = _unfilled(architecture)
+    model = _unfilled(config)
     # Older versions of transformers saved the rotary frequencies, which follow from the configuration.
     learned = {name: tensor for name, tensor in state.items() if not name.endswith("rotary_emb.inv_freq")}
     checked = checked_state(learned, _layout(model), device, dtype)
     head = checked.pop(_HEAD)
-    model.load_state_dict({name.removeprefix("model."): checked.pop(name) for name in list(checked)}, assign=True)
+    model.load_state_dict(
+        {name.removeprefix("model."): checked.pop(name) for name in list(checked)}, assign=True
+    )
     return Rater(with_fast_products(model.to(device)), head, architecture, tokenizer)

@@ -34,7 +34,9 @@ class Segmenter:
         padded = F.pad(pixels, (0, side - resized.width, 0, side - resized.height))
         embeddings = self._model.get_image_embeddings(padded)
         for box in boxes.to(device):
-            found = self._model(image_embeddings=embeddings, input_boxes=box[None, None], multimask_output=False)
+            found = self._model(
+                image_embeddings=embeddings, input_boxes=box[None, None], multimask_output=False
+            )
             logits = F.interpolate(found.pred_masks[0], (side, side), mode="bilinear")
             logits = logits[..., : resized.height, : resized.width]
             yield F.interpolate(logits, (height, width), mode="bilinear")[0, 0] > 0

@@ -9,7 +9,9 @@ from torch.overrides import TorchFunctionMode
 from harness.networks.checkpoint import Layout, State
 
 
-def checked_state(state: State, layout: Layout, device: torch.device, dtype: torch.dtype = torch.float32) -> State:
+def checked_state(
+    state: State, layout: Layout, device: torch.device, dtype: torch.dtype = torch.float32
+) -> State:
     """`state` in `dtype` on `device`. Raises `ValueError` unless it fits `layout` exactly."""
     problems = [f"missing {name}" for name in layout if name not in state]
     for name, tensor in state.items():

@@ -27,7 +27,7 @@ class Source(Record, frozen=True, omit_defaults=True):
     hub: str | None = None
     revision: str | None = None
     url: str | None = None
-    archive_member: str | None = None
+    archive_member: str | None = None  # a name, or a pattern that one member matches
 
     def __str__(self) -> str:
         if self.hub:
@@ -37,19 +37,26 @@ class Source(Record, frozen=True, omit_defaults=True):
         return self.url or "the protocol's author (it has no download address)"
 
 
-class Weight(Record, frozen=True):
-    network: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$")]
-    architecture: dict[str, Any]
+class Weight(Record, frozen=True, omit_defaults=True, kw_only=True):
+    """A pinned file. One without a `network` is a part of another weight, or the protocol's cases."""
+
+    network: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*$")] | None = None
+    architecture: dict[str, Any] = {}
+    parts: dict[str, Name] = {}  # the network's name for a further file -> its role
     source: Source
-    format: Literal["safetensors", "torch"]
+    format: Literal["safetensors", "torch", "onnx", "data"]
     sha256: Sha256 | None
     size: Annotated[int, Meta(ge=0)] | None
     licence: str
-    precision: dict[DeviceClass, Precision]
+    precision: dict[DeviceClass, Precision] = {}
 
     def __post_init__(self) -> None:
-        if len(self.precision) != 2:
+        if self.network and len(self.precision) != 2:
             raise ValueError("precision needs both cpu and cuda")
+
+    @property
+    def holds_tensors(self) -> bool:
+        return self.format in ("safetensors", "torch")
 
 
 class Clips(Record, frozen=True):
@@ -74,6 +81,7 @@ class Metric(Record, frozen=True, omit_defaults=True):
     scale: Scale
     tolerance: Tolerance
     clips: Clips | None = None
+    needs: Name | None = None  # the metric whose raw value this one reads
     weight_by: str | None = None  # the detail that weights a row in the mean
     worldatlas_suites: list[str] | None = None  # the suites of a WorldAtlas manifest that it scores
 
@@ -96,12 +104,21 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
     title: str
     supersedes: Name | None = None
     derived_from: ProtocolId | None = None
+    cases: Name | None = None  # the role of the cases file to use when none is given
     weights: dict[Name, Weight]
     metrics: Annotated[dict[Name, Metric], Meta(min_length=1)]
     totals: dict[Name, Annotated[dict[Name, Term], Meta(min_length=1)]] = {}
 
     def __post_init__(self) -> None:
+        parts = {role for weight in self.weights.values() for role in weight.parts.values()}
+        if unknown := {*parts, *filter(None, [self.cases])} - set(self.weights):
+            raise ValueError(f"undeclared weight roles: {', '.join(sorted(unknown))}")
         for name, metric in self.metrics.items():
+            needed = self.metrics.get(metric.needs or name)
+            if needed is None or (metric.needs and (needed.needs or needed.clips or metric.clips)):
+                raise ValueError(
+                    f"metric {name} must need a declared metric that needs none, and neither may use clips"
+                )
             if unknown := set(metric.networks.values()) - set(self.weights):
                 raise ValueError(f"metric {name} uses undeclared weight roles: {', '.join(sorted(unknown))}")
         for name, terms in self.totals.items():

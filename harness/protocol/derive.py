@@ -53,13 +53,18 @@ def _pin(weight: Weight, path: Path) -> Weight:
     for protocol in shipped_protocols():
         for known in protocol.definition.weights.values():
             if (known.sha256, known.network) == (digest, weight.network):
-                return replace(known, precision=weight.precision)
+                return replace(known, precision=weight.precision, parts=weight.parts)
     with path.open("rb") as file:
         # A safetensors file is an 8-byte length and then JSON. Hub caches drop the extension.
         file_format = "safetensors" if file.read(9)[8:] == b"{" else "torch"
     size = path.stat().st_size
     return replace(
-        weight, source=Source(path.name), format=file_format, sha256=digest, size=size, licence="not stated"
+        weight,
+        source=Source(path.name),
+        format=file_format if weight.holds_tensors else weight.format,
+        sha256=digest,
+        size=size,
+        licence="not stated",
     )
 
 

@@ -46,7 +46,9 @@ class Protocol:
 
     def weights_for(self, metrics: Iterable[str]) -> dict[str, Weight]:
         """The weights that these metrics need, by role."""
-        roles = {role for metric in metrics for role in self.metrics[metric].networks.values()}
+        names = {name for metric in metrics for name in (metric, self.metrics[metric].needs) if name}
+        roles = {role for name in names for role in self.metrics[name].networks.values()}
+        roles |= {part for role in roles for part in self.definition.weights[role].parts.values()}
         return {role: self.definition.weights[role] for role in sorted(roles)}
 
 

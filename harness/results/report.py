@@ -55,9 +55,19 @@ def render_report(contents: Contents, summary: Summary) -> str:
             metric: _curves(each, rows[metric]) for metric, each in summary.over_time.items() if each.curve
         },
         unscored=sorted(unscored, key=lambda row: row.status == "not_applicable")[:_FAILURES],
+        notes=_notes(contents.rows),
         unscored_count=len(unscored),
         overlays={metric: shown for metric in rows if (shown := _overlays(contents, rows[metric]))},
     )
+
+
+def _notes(rows: Sequence[Row]) -> dict[tuple[str, str], list[str]]:
+    """The cases whose score means less than it seems, by metric and reason."""
+    notes: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        if "note" in row.details:
+            notes.setdefault((row.metric, str(row.details["note"])), []).append(row.sample_id)
+    return notes
 
 
 def _histogram(rows: Sequence[Row]) -> Histogram | None:

@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from harness.errors import HarnessError, InputError, UnavailableError
 from harness.files import sha256_file
 from harness.inputs.fingerprint import fingerprint
+from harness.protocol.definition import Weight
 from harness.results.manifest import Environment
 from harness.runner.environment import describe_environment
 from harness.runner.pool import ATTEMPTS
-from harness.runner.work import Job, NetworkSetup, Outcome, Outcomes, Scored, Setup
-from harness.weights.store import obtain
+from harness.runner.work import Job, Outcome, Outcomes, Scored, Setup
+from harness.weights.store import WeightFile, obtain
 
 if TYPE_CHECKING:
     from harness.runner.engine import Engine
@@ -43,19 +44,19 @@ class Worker:
                 raise UnavailableError(
                     f"the cluster's nodes differ in code, libraries or device: {found} and {promised}"
                 )
-            self._engine = Engine(setup.with_networks(_on_this_node), self._device)
+            self._engine = Engine(setup.with_files(_on_this_node), self._device)
         if fingerprint(job.case).digests != job.inputs:
             reason = "a node of the cluster sees other input files at the same paths, or none"
             return dict.fromkeys(job.findings, Outcome("error", reason=reason))
         return self._engine.score(job)
 
 
-def _on_this_node(network: NetworkSetup) -> NetworkSetup:
+def _on_this_node(weight: Weight, file: WeightFile) -> WeightFile:
     """The runner's copy of the weight if this node can see it; else the node's own."""
-    path = Path(network.file.path)
-    if path.is_file() and sha256_file(path) == network.file.sha256:
-        return network
-    return NetworkSetup(network.weight, obtain(replace(network.weight, sha256=network.file.sha256)))
+    path = Path(file.path)
+    if path.is_file() and sha256_file(path) == file.sha256:
+        return file
+    return obtain(replace(weight, sha256=file.sha256))
 
 
 class RayExecutor:

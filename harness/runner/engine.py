@@ -56,7 +56,8 @@ class Engine:
             name: Assignment(
                 self._implementations[name],
                 self._setup.metrics[name].metric.clips,
-                Task(job.case, video, findings, self._networks[name].__getitem__),
+                Task(job.case, video, dict(findings), self._networks[name].__getitem__),
+                self._setup.metrics[name].metric.needs,
             )
             for name, findings in job.findings.items()
         }
@@ -85,7 +86,11 @@ class Engine:
 
         weight = setup.weight
         precision = weight.precision["cpu" if self._device == "cpu" else "cuda"]
-        key = sha256_json([weight.network, weight.architecture, precision, setup.file.sha256])
+        files = [each.file.sha256 for each in (setup, *setup.parts.values())]
+        key = sha256_json([weight.network, weight.architecture, precision, files])
         if key not in self._loaded:
-            self._loaded[key] = Network(weight, Path(setup.file.path), self._device, self._setup.batch_size)
+            parts = [(name, part.weight, Path(part.file.path)) for name, part in setup.parts.items()]
+            self._loaded[key] = Network(
+                weight, Path(setup.file.path), self._device, self._setup.batch_size, parts
+            )
         return self._loaded[key]

@@ -16,15 +16,17 @@ from harness.results.manifest import Environment
 _LIBRARIES = (
     "av",
     "numpy",
-    "open_clip_torch",
+    "onnxruntime",
     "opencv-python",
     "opencv-python-headless",
     "pillow",
     "pyiqa",
     "sam2",
-    "timm",
+    "sentencepiece",
+    "tokenizers",
     "torch",
     "torchvision",
+    "transformers",
 )
 
 

@@ -16,7 +16,7 @@ import msgspec
 from harness.errors import CaseError, HarnessError
 from harness.inputs.clips import RoundTrip, clip_ranges
 from harness.inputs.frames import Frame, VideoInfo
-from harness.metrics.base import Implementation, Scorer, Task
+from harness.metrics.base import NEEDED, Implementation, Scorer, Task
 from harness.protocol.definition import Clips
 from harness.runner.work import Outcome, Outcomes, failure
 
@@ -26,6 +26,13 @@ class Assignment:
     implementation: Implementation
     clips: Clips | None
     task: Task
+    needs: str | None
+
+
+def needed_value(metric: str, outcomes: Outcomes) -> float:
+    if (raw := outcomes[metric].raw) is None:
+        raise CaseError(f"it needs {metric}, which has no score")
+    return raw
 
 
 class WholeGroup:
@@ -37,6 +44,7 @@ class WholeGroup:
         for name, each in assignments.items():
             with self._isolated(name):
                 self._scorers[name] = each.implementation.scorer(each.implementation.settings, each.task)
+        self._needs = {name: each.needs for name, each in assignments.items() if each.needs in assignments}
         self._wanted = {name: set(scorer.wanted) for name, scorer in self._scorers.items()}
         self._pixels = {name: hashlib.sha256() for name in self._scorers}
         self.wanted: set[int] = set().union(*self._wanted.values())
@@ -49,10 +57,12 @@ class WholeGroup:
                     scorer.add(frame)
 
     def finish(self) -> Outcomes:
-        outcomes = {}
-        for name, scorer in self._scorers.items():
+        outcomes: Outcomes = {}
+        for name, scorer in sorted(self._scorers.items(), key=lambda item: item[0] in self._needs):
             if name not in self.failures:
                 with self._isolated(name):
+                    if needed := self._needs.get(name):
+                        scorer.task.findings[NEEDED] = needed_value(needed, outcomes | self.failures)
                     measured = scorer.finish()
                     if not math.isfinite(measured.raw):
                         raise CaseError("the value is non-finite")

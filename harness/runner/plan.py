@@ -16,6 +16,7 @@ from harness.protocol.folder import Protocol
 from harness.protocol.guard import refuse_mixing
 from harness.protocol.shipped import load_protocol, successor
 from harness.results.manifest import Shard
+from harness.weights.store import obtain
 
 log = logging.getLogger(__name__)
 MAX_LISTED = 50
@@ -39,10 +40,12 @@ class Plan:
 def select_metrics(
     references: Sequence[str | PathLike[str]], metrics: Sequence[str] = ()
 ) -> dict[str, Protocol]:
-    """Each metric asked for (by default, all) with its protocol."""
+    """Each metric asked for (by default, all), and each that those need, with its protocol."""
     protocols = [load_protocol(reference) for reference in references]
     if not protocols:
         raise InputError("name at least one protocol")
+    needed = (metric.needs for each in protocols for name, metric in each.metrics.items() if name in metrics)
+    metrics = [*metrics, *filter(None, needed)]
     offers = [{name: each for name in each.metrics if not metrics or name in metrics} for each in protocols]
     parties = [{name: each.id for name, each in offer.items()} for offer in offers]
     refuse_mixing("run both", zip(map(str, references), parties, strict=True))
@@ -61,6 +64,8 @@ def make_plan(
 ) -> Plan:
     if cases:
         found = read_cases(cases, videos, fps)
+    elif owner := next((each for each in protocols.values() if each.definition.cases), None):
+        found = _own_cases(owner, videos)
     else:
         found, skipped = discover(videos, fps)
         for line in skipped[:MAX_LISTED]:
@@ -68,6 +73,18 @@ def make_plan(
         if len(skipped) > MAX_LISTED:
             log.info("skipped %d more", len(skipped) - MAX_LISTED)
     return Plan(video_root(videos), sorted(found, key=lambda case: case.sample_id), protocols)
+
+
+def _own_cases(protocol: Protocol, videos: Path) -> list[Case]:
+    pinned = protocol.definition.weights[str(protocol.definition.cases)]
+    found = read_cases(Path(obtain(pinned).path), videos)
+    if not any(case.path("video").exists() for case in found):
+        raise InputError(
+            f"{videos} has none of the videos of {protocol.name} ({found[0].video_name} to {found[-1].video_name}). "
+            "For other videos, give --cases FILE"
+        )
+    log.info("the cases are those of %s", pinned.source)
+    return found
 
 
 def take_shard(plan: Plan, index: int, count: int) -> Plan:

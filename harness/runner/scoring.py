@@ -157,22 +157,25 @@ def _weight_digests(plan: Plan, metric: str) -> dict[str, str]:
 def make_setup(plan: Plan, metrics: Sequence[str], batch_size: int | None = None) -> Setup:
     """Fetches and checks the weights that these metrics need."""
     weights = {
-        (name, slot): plan.protocols[name].definition.weights[role]
+        (plan.protocols[name].name, role): weight
         for name in metrics
-        for slot, role in plan.metric(name).networks.items()
+        for role, weight in plan.protocols[name].weights_for([name]).items()
     }
-    networks = dict(
-        zip(weights, map(NetworkSetup, weights.values(), obtain_all(list(weights.values()))), strict=True)
-    )
-    return Setup(
-        {
-            name: MetricSetup(
-                plan.metric(name), {slot: networks[name, slot] for slot in plan.metric(name).networks}
-            )
-            for name in metrics
-        },
-        batch_size,
-    )
+    files = dict(zip(weights, obtain_all(list(weights.values())), strict=True))
+
+    def network(protocol: str, role: str) -> NetworkSetup:
+        weight = weights[protocol, role]
+        parts = {
+            name: NetworkSetup(weights[protocol, part], files[protocol, part])
+            for name, part in weight.parts.items()
+        }
+        return NetworkSetup(weight, files[protocol, role], parts)
+
+    def metric_setup(name: str) -> MetricSetup:
+        metric, protocol = plan.metric(name), plan.protocols[name].name
+        return MetricSetup(metric, {slot: network(protocol, role) for slot, role in metric.networks.items()})
+
+    return Setup({name: metric_setup(name) for name in metrics}, batch_size)
 
 
 def _record(state: CaseState) -> CaseRecord:

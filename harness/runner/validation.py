@@ -13,8 +13,8 @@ from harness.errors import CaseError, InputError, NotApplicableError
 from harness.inputs.case import Case
 from harness.inputs.decoder import Decoder
 from harness.inputs.fingerprint import Fingerprint, fingerprint
-from harness.metrics.base import Inspection, Task, implementation_of
-from harness.runner.groups import Assignment, make_groups
+from harness.metrics.base import NEEDED, Inspection, Task, implementation_of
+from harness.runner.groups import Assignment, make_groups, needed_value
 from harness.runner.plan import MAX_LISTED, Plan
 from harness.runner.work import Job, Outcomes, failure
 
@@ -112,9 +112,17 @@ def _inspect_metrics(plan: Plan, state: CaseState, seen: Inspection) -> None:
             state.outcomes[name] = failure(error)
         else:
             task = Task(seen.case, seen.video, findings, _no_network)
-            assignments[name] = Assignment(implementation, plan.metric(name).clips, task)
+            assignments[name] = Assignment(
+                implementation, plan.metric(name).clips, task, plan.metric(name).needs
+            )
     for group in make_groups(assignments, seen.video):
         state.outcomes |= group.failures
+    for name in state.pending(plan):
+        if (needed := plan.metric(name).needs) and needed in state.outcomes:  # from the cache, or a failure
+            try:
+                assignments[name].task.findings[NEEDED] = needed_value(needed, state.outcomes)
+            except CaseError as error:
+                state.outcomes[name] = failure(error)
     if pending := state.pending(plan):
         state.job = Job(
             seen.case,

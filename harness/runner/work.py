@@ -16,6 +16,14 @@ from harness.weights.store import WeightFile
 class NetworkSetup(Record, frozen=True):
     weight: Weight
     file: WeightFile
+    parts: dict[str, "NetworkSetup"] = {}
+
+    def with_files(self, locate: "Locate") -> "NetworkSetup":
+        parts = {name: part.with_files(locate) for name, part in self.parts.items()}
+        return NetworkSetup(self.weight, locate(self.weight, self.file), parts)
+
+
+Locate = Callable[[Weight, WeightFile], WeightFile]
 
 
 class MetricSetup(Record, frozen=True):
@@ -27,9 +35,12 @@ class Setup(Record, frozen=True):
     metrics: dict[str, MetricSetup]
     batch_size: int | None = None
 
-    def with_networks(self, change: Callable[[NetworkSetup], NetworkSetup]) -> "Setup":
+    def with_files(self, locate: Locate) -> "Setup":
+        """For a place that sees the weights under other paths."""
         metrics = {
-            name: MetricSetup(each.metric, {slot: change(network) for slot, network in each.networks.items()})
+            name: MetricSetup(
+                each.metric, {slot: network.with_files(locate) for slot, network in each.networks.items()}
+            )
             for name, each in self.metrics.items()
         }
         return Setup(metrics, self.batch_size)

@@ -1,5 +1,6 @@
 """Bring a weight file from its source. The caller checks the digest."""
 
+import fnmatch
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -49,9 +50,13 @@ def from_address(source: Source, size: int | None) -> Iterator[BinaryIO]:
             yield file
             return
         try:
-            with zipfile.ZipFile(file) as archive, archive.open(source.archive_member) as member:
-                yield cast(BinaryIO, member)
-        except (zipfile.BadZipFile, KeyError) as error:
+            with zipfile.ZipFile(file) as archive:
+                names = fnmatch.filter(archive.namelist(), source.archive_member)
+                if len(names) != 1:
+                    raise zipfile.BadZipFile(f"{len(names)} members match {source.archive_member}")
+                with archive.open(names[0]) as member:
+                    yield cast(BinaryIO, member)
+        except zipfile.BadZipFile as error:
             raise DownloadError(f"the archive is not as expected: {error}") from None
 
 

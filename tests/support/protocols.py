@@ -3,6 +3,7 @@
 import msgspec
 
 from benchmarks.stand_ins import stand_in
+from benchmarks.vmbench_stand_ins import vmbench_stand_in
 from harness.protocol.shipped import load_protocol
 
 SMALL_TRACKER_SIDE = 256
@@ -31,6 +32,8 @@ def _shrink(document):
 
 def small(parent, folder):
     """CLIP, DINO and SAM 2 keep trained weights. The other networks are seeded."""
+    if parent.startswith("vmbench"):
+        return vmbench_stand_in(parent, folder)
     roles = load_protocol(parent).definition.weights
     seeded = [role for role in ("flow", "interpolator", "quality", "aesthetic_head") if role in roles]
     return stand_in(parent, folder, seeded, edit=_shrink)

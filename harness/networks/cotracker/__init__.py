@@ -32,7 +32,9 @@ def neighbourhoods(maps: Tensor, frames: Tensor, places: Tensor) -> Tensor:
     offsets = torch.arange(-_RADIUS, _RADIUS + 2, device=maps.device)
     x, y = (corner.long()[..., axis, None] + offsets for axis in (0, 1))
     rows = frames[..., None] * height + y.clamp(0, height - 1)
-    patch = F.embedding(rows[..., None, :] * width + x.clamp(0, width - 1)[..., None], maps.view(-1, channels))
+    patch = F.embedding(
+        rows[..., None, :] * width + x.clamp(0, width - 1)[..., None], maps.view(-1, channels)
+    )
     across, down = (places - corner)[..., None, None, None].unbind(-4)
     patch = torch.lerp(patch[..., :-1, :, :], patch[..., 1:, :, :], across)
     return torch.lerp(patch[..., :-1, :], patch[..., 1:, :], down).flatten(-3, -2)
@@ -74,7 +76,9 @@ class PointTracker:
         step = chunk_size(features, 8 * len(order))
         for _ in range(self._iterations):
             tokens = [
-                self._tokens(pyramid, [each[some] for each in wanted], order, state[:, some].transpose(0, 1), times)
+                self._tokens(
+                    pyramid, [each[some] for each in wanted], order, state[:, some].transpose(0, 1), times
+                )
                 for some in (slice(start, start + step) for start in range(0, len(places), step))
             ]
             state += self._update(torch.cat(tokens).transpose(0, 1))

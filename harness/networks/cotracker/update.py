@@ -14,7 +14,9 @@ _HEADS, _DEPTH, _VIRTUAL_TRACKS = 8, 3, 64
 
 
 def linear(parameters: Parameters, inputs: int, outputs: int, activation: Activation = "none") -> Linear:
-    return Linear(parameters.tensor("weight", outputs, inputs), parameters.tensor("bias", outputs), activation)
+    return Linear(
+        parameters.tensor("weight", outputs, inputs), parameters.tensor("bias", outputs), activation
+    )
 
 
 def chunk_size(tokens: Tensor, tokens_each: int) -> int:
@@ -42,7 +44,9 @@ class _Block:
         normalised = _normalise(tokens)
         pairs = self._pairs(normalised if context is None else self._context_norm(context))
         query = torch.unflatten(self._query(normalised), 2, (_HEADS, -1))
-        tokens = self._out.add_to(tokens, attend(query, *torch.unflatten(pairs, 2, (2, _HEADS, -1)).unbind(2)))
+        tokens = self._out.add_to(
+            tokens, attend(query, *torch.unflatten(pairs, 2, (2, _HEADS, -1)).unbind(2))
+        )
         return self._mlp_out.add_to(tokens, self._mlp_in(_normalise(tokens)))
 
 

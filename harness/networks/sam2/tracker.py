@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
 
+from harness.networks.pixels import upload
 from harness.networks.sam2.image_encoder import Features, ImageEncoder
 from harness.networks.sam2.memory_attention import MemoryAttention
 from harness.networks.sam2.memory_bank import MemoryBank
-from harness.networks.pixels import upload
 
 _BOX_CORNER_LABELS = [2, 3]
 

@@ -1,4 +1,4 @@
-"""Write results as WorldAtlas and VBench do, or as a table of means."""
+"""Write results as the original tools do, or as a table of means."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +8,7 @@ import msgspec
 from harness.errors import InputError
 from harness.files import pretty_json
 from harness.results.contents import refuse_mixed
+from harness.results.exchange import vmbench
 from harness.results.exchange.tables import Cell, csv_table, latex_table, markdown_table
 from harness.results.formatting import number, span
 from harness.results.result import Result
@@ -20,14 +21,24 @@ _WORLDATLAS_TAGS = ("suite", "style", "environment", "scene", "motion_category")
 
 def export_results(results: Sequence[Result], form: str) -> bytes:
     refuse_mixed("export", ((str(result.path), result.contents) for result in results))
-    if form in ("worldatlas", "vbench"):
+    originals = {
+        "worldatlas": _worldatlas,
+        "vbench": _vbench,
+        "vmbench-results": vmbench.results_json,
+        "vmbench-scores": vmbench.scores_csv,
+    }
+    if form in originals:
         if len(results) != 1:
             raise InputError(f"the {form} format holds one result")
-        return (_worldatlas if form == "worldatlas" else _vbench)(results[0])
+        if form != "worldatlas" and not _is_whole(results[0]):
+            raise InputError(
+                f"{results[0].path} is incomplete or one shard, which the {form} format cannot show"
+            )
+        return originals[form](results[0])
     if form == "csv":
         return _csv(results).encode()
     if form not in ("markdown", "latex"):
-        raise InputError(f"no export format {form}; they are worldatlas, vbench, csv, markdown and latex")
+        raise InputError(f"no export format {form}; they are {', '.join(originals)}, csv, markdown and latex")
     return (markdown_table if form == "markdown" else latex_table)(*_means(results)).encode()
 
 
@@ -71,8 +82,6 @@ def _worldatlas(result: Result) -> bytes:
 
 def _vbench(result: Result) -> bytes:
     contents, dimensions = result.contents, dict[str, Any]()
-    if not result.complete or contents.shard:
-        raise InputError(f"{result.path} is incomplete or one shard, which VBench's format cannot show")
     for metric, rows in contents.rows_by_metric.items():
         if metric.startswith(VBENCH_PREFIX):
             dimension = metric.removeprefix(VBENCH_PREFIX)

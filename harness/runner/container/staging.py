@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from harness.errors import InputError
 from harness.inputs.discover import frame_files
 from harness.inputs.fingerprint import MASK_METADATA, mask_files
+from harness.protocol.definition import Weight
 from harness.results.keys import private_key_path
 from harness.runner.container.engines import Mount
-from harness.runner.work import Job, NetworkSetup, Setup
+from harness.runner.work import Job, Setup
 from harness.weights.store import WeightFile
 
 _STAGE = "/harness/cases"
@@ -24,12 +25,12 @@ _MANY_MOUNTS = 64
 def stage_weights(setup: Setup) -> tuple[Setup, list[Mount]]:
     mounts = {}
 
-    def inside(network: NetworkSetup) -> NetworkSetup:
-        target = f"/harness/weights/{network.file.sha256}"
-        mounts[target] = Mount(Path(network.file.path).resolve(), target)
-        return NetworkSetup(network.weight, WeightFile(target, network.file.sha256))
+    def inside(_: Weight, file: WeightFile) -> WeightFile:
+        target = f"/harness/weights/{file.sha256}"
+        mounts[target] = Mount(Path(file.path).resolve(), target)
+        return WeightFile(target, file.sha256)
 
-    return setup.with_networks(inside), list(mounts.values())
+    return setup.with_files(inside), list(mounts.values())
 
 
 def stage_jobs(jobs: Sequence[Job], folder: Path) -> tuple[list[Job], list[Mount]]:
