@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from harness.api.reading import compare, merge, verify
     from harness.api.reproducing import check_published, reproduce, upgrade
     from harness.api.running import Options, evaluate, validate
+    from harness.api.studies import accept_prompts, align, generate_prompts, prompt_coverage
     from harness.errors import HarnessError
     from harness.results.result import Result
 
@@ -17,14 +18,18 @@ __all__ = [
     "HarnessError",
     "Options",
     "Result",
+    "accept_prompts",
+    "align",
     "bind",
     "check_published",
     "compare",
     "evaluate",
     "export",
+    "generate_prompts",
     "leaderboard",
     "mask",
     "merge",
+    "prompt_coverage",
     "reproduce",
     "submit",
     "upgrade",
@@ -38,6 +43,7 @@ _HOMES = {
     "harness.api.reproducing": ("check_published", "reproduce", "upgrade"),
     "harness.api.reading": ("compare", "merge", "verify"),
     "harness.api.running": ("Options", "evaluate", "validate"),
+    "harness.api.studies": ("accept_prompts", "align", "generate_prompts", "prompt_coverage"),
     "harness.errors": ("HarnessError",),
     "harness.results.result": ("Result",),
 }

@@ -8,7 +8,18 @@ from typing import Any
 import click
 
 from harness import __version__
-from harness.cli import boards, keys, machine, preparing, protocol, reproducing, results, scoring, weights
+from harness.cli import (
+    boards,
+    keys,
+    machine,
+    preparing,
+    protocol,
+    reproducing,
+    results,
+    scoring,
+    studies,
+    weights,
+)
 from harness.cli.printing import Messages, say
 from harness.errors import HarnessError, InputError, UnavailableError
 
@@ -51,6 +62,6 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for _module in (scoring, preparing, results, reproducing, boards, machine, protocol, weights, keys):
+for _module in (scoring, preparing, results, reproducing, boards, studies, machine, protocol, weights, keys):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -16,7 +16,7 @@ from harness.networks.checkpoint import read_state
 from harness.protocol.definition import DeviceClass, Weight
 
 _EXTRAS = {"pyiqa": "iqa"} | dict.fromkeys(
-    ("onnxruntime", "sentencepiece", "tokenizers", "transformers"), "vmbench"
+    ("icecream", "onnxruntime", "sentencepiece", "tokenizers", "transformers"), "vmbench"
 )
 Parts = Sequence[tuple[str, Weight, Path]]
 

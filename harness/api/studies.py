@@ -1,0 +1,137 @@
+"""Check metrics against ratings, and write prompts."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from harness.api.reading import verify
+from harness.errors import InputError, UnavailableError
+from harness.files import Paths, StrPath, as_list, pretty_json, read_document, write_atomically, write_new
+from harness.inputs import tables
+from harness.inputs.cases import read_cases
+from harness.results.contents import refuse_mixed
+from harness.study.alignment import Alignment, measure_alignment
+from harness.study.coverage import Coverage, coverage_of
+from harness.study.ratings import read_ratings
+from harness.study.review import Candidates, accepted_cases, review_sheet
+from harness.study.tables import markdown_tables
+
+log = logging.getLogger(__name__)
+CANDIDATES, SHEET = "candidates.json", "review.csv"
+
+
+@contextmanager
+def _study_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UnavailableError(
+            f"this needs the package {error.name}; install the extra: pip install '.[study]'"
+        ) from None
+
+
+def align(
+    results: Paths,
+    ratings: StrPath,
+    output: StrPath | None = None,
+    *,
+    metrics: Sequence[str] = (),
+    trust: Paths = (),
+) -> Alignment:
+    """Compare one result per model with a CSV of ratings. `output` gets the tables and plots."""
+    verified = [verify(path, trust=trust) for path in as_list(results)]
+    refuse_mixed("align", ((str(each.path), each.contents) for each in verified))
+    by_model = {each.summary.model: each.contents for each in verified}
+    if len(by_model) < len(verified) or not verified:
+        raise InputError("give one result for each model; `harness merge` joins those of one model")
+    offered = sorted({name for each in by_model.values() for name in each.protocols})
+    chosen = list(dict.fromkeys(metrics)) or offered
+    for model, contents in by_model.items():
+        if lacking := [name for name in chosen if name not in contents.protocols]:
+            raise InputError(
+                f"the result of {model} lacks {', '.join(lacking)}; choose metrics with --metric"
+            )
+    rated = read_ratings(
+        Path(ratings), {model: [case.sample_id for case in each.cases] for model, each in by_model.items()}
+    )
+    if rated.other_models:
+        log.warning("left out the ratings of models without a result: %s", ", ".join(rated.other_models))
+    scores = {
+        name: {
+            (model, row.sample_id): row.score
+            for model, each in by_model.items()
+            for row in each.rows_by_metric[name]
+            if row.score is not None
+        }
+        for name in chosen
+    }
+    alignment = measure_alignment(scores, rated)
+    if output:
+        with _study_extra():
+            from harness.study import figures
+        files = {"alignment.json": pretty_json(alignment), "tables.md": markdown_tables(alignment).encode()}
+        for name, content in (files | figures.plots(alignment)).items():
+            write_new(Path(output, name), content)
+    return alignment
+
+
+def generate_prompts(
+    captions: StrPath,
+    output: StrPath,
+    *,
+    base_url: str,
+    model: str,
+    count: int,
+    seed: int = 0,
+    rounds: int = 2,
+    jobs: int = 4,
+    max_tokens: int = 2048,
+) -> Candidates:
+    """Write candidate prompts, and a sheet to review them on, into the folder `output`. A second call resumes."""
+    with _study_extra():
+        from harness.study.candidates import extract, write_candidates
+        from harness.study.language_model import LanguageModel
+
+    folder = Path(output)
+    if (folder / SHEET).exists():
+        raise InputError(
+            f"{folder / SHEET} exists and may hold a review; move it away, or choose another folder"
+        )
+    language_model = LanguageModel(base_url, model, seed, folder / "answers", jobs, max_tokens)
+    elements = extract(_read_captions(Path(captions)), language_model)
+    made = Candidates(1, model, seed, write_candidates(elements, count, seed, rounds, language_model))
+    write_atomically(folder / CANDIDATES, pretty_json(made))
+    if not made.offered:
+        raise InputError(f"every candidate was dropped; {folder / CANDIDATES} says why")
+    write_new(folder / SHEET, review_sheet(made))
+    return made
+
+
+def _read_captions(path: Path) -> list[str]:
+    if path.suffix.lower() == ".txt":
+        lines = tables.read_text(path).splitlines()
+    else:
+        lines = [str(row.get("caption") or "") for _, row in tables.read_rows(path, ("caption",))]
+    if not (captions := sorted({" ".join(line.split()) for line in lines} - {""})):
+        raise InputError(
+            f"{path}: no captions. Give a .txt file with one on each line, or a table with a field `caption`"
+        )
+    return captions
+
+
+def accept_prompts(folder: StrPath, output: StrPath, *, sheet: StrPath | None = None) -> Coverage:
+    """Turn the reviewed sheet into a cases file."""
+    if Path(output).suffix.lower() != ".jsonl":
+        raise InputError(f"{output}: the cases are written as JSON Lines, so the name must end in .jsonl")
+    made = read_document(Path(folder, CANDIDATES), Candidates, "a list of candidate prompts")
+    cases = accepted_cases(made, Path(sheet or Path(folder, SHEET)))
+    write_new(Path(output), msgspec.json.Encoder().encode_lines(cases))
+    return prompt_coverage(output)
+
+
+def prompt_coverage(cases: StrPath) -> Coverage:
+    """Of a cases file, or of VMBench's own prompts file."""
+    return coverage_of(read_cases(Path(cases), Path(cases).parent))

@@ -1,0 +1,1 @@
+"""The studies around a benchmark: agreement with human ratings, and writing prompts."""
