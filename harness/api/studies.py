@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from harness.api.reading import verify
+from harness.api.reading import Paths, StrPath, as_list, verify
 from harness.errors import InputError, UnavailableError
-from harness.files import Paths, StrPath, as_list, pretty_json, read_document, write_atomically, write_new
+from harness.files import pretty_json, read_document, write_atomically, write_new
 from harness.inputs import tables
 from harness.inputs.cases import read_cases
 from harness.results.contents import refuse_mixed

@@ -59,7 +59,6 @@ def load(state: State, architecture: Mapping[str, Any], device: torch.device) ->
         if last == "qkv.weight":
             for part, weight in zip(("query", "key", "value"), tensor.chunk(3), strict=True):
                 renamed[f"{stem}.attention.{part}.weight"] = weight
-            renamed[f"{stem}.attention.key.bias"] = torch.zeros(len(weight))
         elif last in ("q_bias", "v_bias"):
             renamed[f"{stem}.attention.{'query' if last == 'q_bias' else 'value'}.bias"] = tensor
         else:

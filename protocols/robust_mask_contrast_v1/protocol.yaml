@@ -55,10 +55,18 @@ metrics:
         refinement_gamma: 10
     scale:
       type: z_score
-      mean: 0
-      std: 0.1
-      z_low: -1
-      z_high: 1
+      mean: 0.0370118
+      std: 0.0532382
+      z_low: -0.799353
+      z_high: 1.40771
       score_low: 0.25
       score_high: 0.75
+      # From `harness scenes DIR --set calibration`, scored and passed to `harness protocol calibrate`.
+      calibration:
+        model: calibration-scenes
+        cases: 36
+        inputs_sha256: 816189dfab3c9865a07229cfc2210c3f91fa58f437475a18e7b97332cd28c9ea
+        scores_sha256: e2be77c9c78a4d3f88775590a96a186ca0e02138a3047adf87f9d0ba10fcb582
+        protocol_sha256: d9fd56ae94def983b2533d0981238ef20c839132085152a11ce7282aea681fb5
+        quantiles: [0.1, 0.9]
     tolerance: {same_device_class: 0.002, across_device_classes: 0.005}
