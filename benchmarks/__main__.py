@@ -14,6 +14,7 @@ from benchmarks.comparison import compare
 from benchmarks.footage import Footage
 from benchmarks.peers.install import RAFT_SINTEL
 from benchmarks.stand_ins import stand_in
+from benchmarks.vmbench_stand_ins import WIDE_RATER, shorten, vmbench_stand_in
 
 _WIDE, _HD = (832, 480), (1280, 720)
 _CLIPS = [Footage(size, count, moving) for size, count in ((_WIDE, 32), (_HD, 5)) for moving in (True, False)]
@@ -23,6 +24,7 @@ _FOOTAGE = {
     "aligned_mask_contrast_v2": [Footage(_WIDE, 17)],
     "long_sequence_v1": _CLIPS,
     "vbench_quality_v1": _CLIPS,
+    "vmbench_v1": [Footage(_WIDE, 5, fps=4)],
 }
 _SECTIONS = (*_FOOTAGE, "scaling", "commands", "refusals")
 
@@ -32,6 +34,8 @@ def _protocol(name: str, folder: Path) -> Path:
     folder = folder / f"bench_{name}"
     if folder.exists():
         return folder
+    if name == "vmbench_v1":
+        return vmbench_stand_in(name, folder, shorten, rater=WIDE_RATER)
     if name in ("long_sequence_v1", "vbench_quality_v1"):
         return stand_in(name, folder, ("interpolator", "quality", "aesthetic_head"), {"flow": RAFT_SINTEL})
     return stand_in(name, folder, ["flow"] if name == "aligned_mask_contrast_v2" else [])

@@ -60,6 +60,10 @@ def time_peer(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
         each = {name: Timing(*measured(partial(score, name, peer, cases))) for name, peer in peers.items()}
         seconds, peaks = zip(*(timing.cost for timing in each.values()), strict=True)
         raw = {name: timing.raw[name] for name, timing in each.items()}
+        for name, metric in load_protocol(protocol).metrics.items():
+            if metric.needs:  # on both sides, its row includes the metric that it needs
+                own, needed = each[name].cost, each[metric.needs].cost
+                each[name] = Timing(each[name].raw, own._replace(seconds=own.seconds + needed.seconds))
         timings.append(each | {WHOLE: Timing(raw, Cost(sum(seconds), max(peaks)))})
     return timings
 

@@ -48,9 +48,37 @@ RATER = _TRANSFORMER | {
         "visual_abstractor": _TRANSFORMER | {"encoder_hidden_size": 64, "grid_size": 8},
     },
 }
+WIDE_RATER = RATER | {
+    "hidden_size": 1024,
+    "intermediate_size": 2752,
+    "num_attention_heads": 8,
+    "visual_config": {
+        "visual_model": {"num_hidden_layers": 2, "image_size": 448},
+        "visual_abstractor": {"num_hidden_layers": 1, "grid_size": 32},
+    },
+}
+
+
+def shorten(document: dict[str, Any]) -> None:
+    """For timing: real input sizes, with fewer layers. CoTracker is whole, and SAM 2 is the tiny one."""
+    weights = document["weights"]
+    weights["segmenter"]["architecture"]["config"]["vision_config"] |= {
+        "num_hidden_layers": 2,
+        "global_attn_indexes": [1],
+    }
+    weights["classifier"]["architecture"]["config"]["num_hidden_layers"] = 1
+    tiny = load_protocol("robust_mask_contrast_v1").definition.weights["tracker"]
+    weights["tracker"]["architecture"]["config"] = tiny.architecture["config"]
+    weights["tracker"] |= {
+        "source": msgspec.to_builtins(tiny.source),
+        "sha256": tiny.sha256,
+        "size": tiny.size,
+    }
 
 
 def shrink(document: dict[str, Any]) -> None:
+    """For tests: as small as each network allows."""
+    shorten(document)
     weights = {role: weight.get("architecture") for role, weight in document["weights"].items()}
     weights["detector"] |= {"short_side": 128, "max_side": 213}
     vision = {
@@ -68,13 +96,7 @@ def shrink(document: dict[str, Any]) -> None:
         weights[role] |= {"size": [128, 96], "iterations": 2}
     for metric in ("vmbench_perceptible_amplitude", "vmbench_temporal_coherence"):
         document["metrics"][metric]["settings"]["tracking"] |= {"grid": 8, "helper_grid": 2}
-    tiny = load_protocol("robust_mask_contrast_v1").definition.weights["tracker"]
-    weights["tracker"] |= {"config": tiny.architecture["config"], "image_size": 256}
-    document["weights"]["tracker"] |= {
-        "source": msgspec.to_builtins(tiny.source),
-        "sha256": tiny.sha256,
-        "size": tiny.size,
-    }
+    weights["tracker"]["image_size"] = 256
 
 
 def _pooling_graph(size: tuple[int, int], outputs: dict[str, tuple[int, int]]) -> bytes:

@@ -19,7 +19,13 @@ Peer = Callable[[Path], float]
 
 def peers_of(protocol: Protocol, device: str) -> dict[str, Peer]:
     torch.backends.cudnn.conv.fp32_precision = "ieee"  # as on our side
-    files = {role: Path(obtain(weight).path) for role, weight in protocol.definition.weights.items()}
+    files = {
+        role: Path(obtain(weight).path) for role, weight in protocol.weights_for(protocol.metrics).items()
+    }
+    if "vmbench_total" in protocol.definition.totals:
+        from benchmarks.peers import vmbench_peer
+
+        return vmbench_peer.scorers(vmbench_peer.Peer(protocol, files, device))
     return {name: _peer(name, protocol, files, torch.device(device)) for name in protocol.metrics}
 
 

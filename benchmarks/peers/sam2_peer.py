@@ -17,11 +17,13 @@ Frames = Sequence[NDArray[np.uint8]]
 Masks = NDArray[np.bool_]
 
 
-def build_predictor(weights: Path, config: str, image_size: int = 1024, device: str = "cpu") -> Any:
+def build_predictor(
+    weights: Path, config: str, image_size: int = 1024, device: str = "cpu", postprocessing: bool = False
+) -> Any:
     predictor = build_sam2_video_predictor(
         f"configs/sam2.1/{config}.yaml",
         device=device,
-        apply_postprocessing=False,
+        apply_postprocessing=postprocessing,
         hydra_overrides_extra=[f"++model.image_size={image_size}"],
     )
     predictor.load_state_dict(from_hub(load_file(weights), predictor.state_dict()))

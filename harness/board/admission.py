@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from harness.board.benchmark import Benchmark, benchmark_like, general_objections, is_draft, objections
+from harness.board.benchmark import (
+    SUBJECT,
+    Benchmark,
+    benchmark_like,
+    general_objections,
+    is_draft,
+    objections,
+)
 from harness.errors import VerificationError
 from harness.files import Record, sha256_json
 from harness.protocol.guard import refuse_mixing
@@ -90,7 +97,9 @@ def _most_shared(results: Sequence[Result]) -> Benchmark | None:
     """Without a definition: the metrics and cases that most results have; on a tie, the larger set."""
     candidates = [benchmark_like(result.contents, "Leaderboard") for result in results]
     keys = [
-        sha256_json([each.metrics, [[case.sample_id, case.inputs] for case in each.cases]])
+        sha256_json(
+            [each.metrics, [[case.sample_id, case.inputs, case.tags.get(SUBJECT)] for case in each.cases]]
+        )
         for each in candidates
     ]
     votes = Counter(keys)

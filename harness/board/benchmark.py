@@ -17,7 +17,7 @@ from harness.results.result import Result
 from harness.results.rows import CaseRecord
 
 _NAMED = 3
-_SUBJECT = "subject_noun"  # the one tag that changes scores
+SUBJECT = "subject_noun"  # the one tag that changes scores
 
 
 class BenchmarkCase(Record, frozen=True, omit_defaults=True):
@@ -96,7 +96,7 @@ def objections(result: Result, benchmark: Benchmark) -> list[str]:
         "its subject_noun differs in": [
             case.sample_id
             for ours, case in shared
-            if case.tags.get(_SUBJECT) not in (None, ours.tags.get(_SUBJECT))
+            if case.tags.get(SUBJECT) not in (None, ours.tags.get(SUBJECT))
         ],
         "its prompt differs in": [
             case.sample_id for ours, case in shared if case.prompt and ours.prompt not in (None, case.prompt)

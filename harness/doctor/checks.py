@@ -8,6 +8,7 @@ from typing import Literal
 
 from harness.errors import HarnessError
 from harness.files import Record
+from harness.protocol.definition import Weight
 from harness.protocol.folder import Protocol
 from harness.runner.container.engines import find_engine
 from harness.runner.container.image import approved_images
@@ -17,7 +18,7 @@ from harness.weights.store import Holding, inventory, obtain
 
 class Finding(Record, frozen=True):
     subject: str
-    status: Literal["ok", "absent", "failed"]  # what is absent matters only to those who need it
+    status: Literal["ok", "loaded", "absent", "failed"]  # what is absent matters only to those who need it
     detail: str
 
 
@@ -27,8 +28,13 @@ def diagnose(protocols: Sequence[Protocol], device: str) -> Iterator[Finding]:
     yield _driver(sees_gpu=resolve_devices("auto") != ["cpu"])
     yield _opencv()
     yield from _container()
-    for holding in inventory(protocols):
-        yield _network(holding, devices[0])
+    holdings = inventory(protocols)
+    present = {each.weight.source for each in holdings if each.state == "present"}
+    for holding in holdings:
+        weights = next(each for each in protocols if each.name == holding.protocols[0]).definition.weights
+        parts = {name: weights[role] for name, role in holding.weight.parts.items()}
+        whole = all(part.source in present for part in parts.values())
+        yield _network(holding, parts if whole else None, devices[0])
 
 
 def _driver(sees_gpu: bool) -> Finding:
@@ -70,17 +76,28 @@ def _container() -> Iterator[Finding]:
         yield Finding(subject, "absent", str(error))
 
 
-def _network(holding: Holding, device: str) -> Finding:
+def _network(holding: Holding, parts: dict[str, Weight] | None, device: str) -> Finding:
+    """`parts` is None if one of the network's further files is not here."""
     weight = holding.weight
-    subject = f"{weight.network} {(weight.sha256 or 'unpinned')[:8]}"
+    subject = f"{weight.network or 'data'} {(weight.sha256 or 'unpinned')[:8]}"
     if holding.state != "present":
         remedy = f"{weight.source.file} is {holding.state}. Run: harness weights fetch {holding.protocols[0]}"
         return Finding(subject, "absent" if holding.state == "absent" else "failed", remedy)
+    if not weight.network:
+        return Finding(subject, "ok", weight.source.file)
+    if parts is None:
+        return Finding(subject, "absent", "one of its other files is absent")
     from harness.doctor.known_answers import known_answer
     from harness.networks.loaded import Network
 
     try:
-        passed, detail = known_answer(weight.network, Network(weight, Path(obtain(weight).path), device))
+        files = [(name, part, Path(obtain(part).path)) for name, part in parts.items()]
+        verdict = known_answer(
+            weight.network, Network(weight, Path(obtain(weight).path), device, parts=files)
+        )
     except HarnessError as error:
         return Finding(subject, "failed", str(error))
+    if verdict is None:
+        return Finding(subject, "loaded", "there is no known answer to ask it for")
+    passed, detail = verdict
     return Finding(subject, "ok" if passed else "failed", detail)

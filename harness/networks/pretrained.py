@@ -28,7 +28,7 @@ def load_pretrained(model_class: Any, config: Any, state: State, device: torch.d
     """transformers would fill a missing tensor at random. Here that raises `ValueError`."""
     from transformers.utils import logging
 
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()
     require_finite_tensors(state)
     model, found = model_class.from_pretrained(
         None, config=config, state_dict=state, dtype=torch.float32, output_loading_info=True

@@ -29,7 +29,6 @@ _RENAMED = {
 class Classifier:
     def __init__(self, model: Any, architecture: Mapping[str, Any]) -> None:
         self._model, self._architecture = model, architecture
-        self.view_shape: tuple[int, ...] = (model.config.num_frames, *[model.config.image_size] * 2, 3)
 
     def __call__(self, views: Picture) -> Tensor:
         """Class probabilities for [views, frames, side, side, 3] levels."""

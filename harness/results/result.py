@@ -50,7 +50,7 @@ def describe(contents: Contents, summary: Summary, created: str) -> Manifest:
         weights = {
             role: LoadedWeight(
                 weight.sha256 or contents.weights[protocol.name][role],
-                {each: weight.precision[each] for each in classes},
+                {each: weight.precision[each] for each in classes if weight.network},
             )
             for role, weight in protocol.weights_for(metrics).items()
         }
