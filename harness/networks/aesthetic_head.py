@@ -24,6 +24,10 @@ class AestheticHead:
 
     layers: Sequence[Affine]
 
+    @property
+    def width(self) -> int:
+        return self.layers[0][0].shape[1]
+
     def __call__(self, embeddings: Tensor) -> Tensor:
         for weight, bias in self.layers:
             embeddings = F.linear(embeddings, weight, bias)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from harness import verify
 from harness.results.manifest import PREDICATE_TYPE
 from harness.results.signing import sign
-from tests.support.command import FLICKERING, QUICK, harness, printed, signed_again
+from tests.support.command import FLICKERING, QUICK, harness, printed, read_lines, signed_again, write_lines
 from tests.support.videos import write_model
 
 MANIFESTS = Path(__file__).parents[2] / "manifests"
@@ -64,9 +64,17 @@ def test_a_dropped_worst_case_is_not_ranked(score, rank, benchmark, tmp_path):
     assert not (tmp_path / "dropped.zip").exists()
 
 
-def test_a_dropped_row_is_not_ranked(score, rank, tmp_path):
-    honest = score("honest", [10, 20, 30, 99])
-    assert why_unranked(rank(signed_again(honest, tmp_path / "forged", rows=verify(honest).rows[:-1])))
+def sign_as_it_is(result):
+    statement = json.loads(base64.b64decode(json.loads((result / "manifest.dsse.json").read_text())["payload"]))
+    files = {each["name"]: (result / each["name"]).read_bytes() for each in statement["subject"]}
+    (result / "manifest.dsse.json").write_bytes(sign(files, PREDICATE_TYPE, statement["predicate"]))
+    return result
+
+
+def test_a_dropped_row_is_not_ranked_even_if_signed(score, rank):
+    forged = score("forged", [10, 20, 30, 99])
+    write_lines(forged / "scores.jsonl", read_lines(forged / "scores.jsonl")[:-1])
+    assert "row" in why_unranked(rank(sign_as_it_is(forged)))
 
 
 def test_an_edited_aggregate_is_not_ranked_even_if_signed(score, rank):
@@ -75,12 +83,7 @@ def test_an_edited_aggregate_is_not_ranked_even_if_signed(score, rank):
     summary = json.loads((forged / "summary.json").read_text())
     summary["metrics"][FLICKERING]["mean"] = 0.99
     (forged / "summary.json").write_text(json.dumps(summary))
-    statement = json.loads(
-        base64.b64decode(json.loads((forged / "manifest.dsse.json").read_text())["payload"])
-    )
-    files = {each["name"]: (forged / each["name"]).read_bytes() for each in statement["subject"]}
-    (forged / "manifest.dsse.json").write_bytes(sign(files, PREDICATE_TYPE, statement["predicate"]))
-    assert "summary.json" in why_unranked(rank(forged))
+    assert "summary.json" in why_unranked(rank(sign_as_it_is(forged)))
 
 
 def test_an_incomplete_result_is_not_ranked(score, rank, tmp_path):

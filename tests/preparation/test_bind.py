@@ -41,7 +41,7 @@ def test_each_mode_is_recovered_within_a_pixel_after_h264(tmp_path, mode):
     generate(tmp_path / "videos" / "a.mp4", add_source(tmp_path / "data", "a", 3), used)
     harness("bind", tmp_path / "data", tmp_path / "videos", "-o", tmp_path / "cases.jsonl")
     (case,) = read_lines(tmp_path / "cases.jsonl")
-    assert corners(parse_geometry(case["geometry"])) == pytest.approx(corners(used), abs=1)
+    assert corners(parse_geometry(case["conditioning_geometry"])) == pytest.approx(corners(used), abs=1)
 
 
 def test_an_off_centre_crop_is_recovered(tmp_path):
@@ -52,7 +52,7 @@ def test_an_off_centre_crop_is_recovered(tmp_path):
     harness("bind", tmp_path / "data", tmp_path / "videos", "-o", tmp_path / "cases.jsonl")
     (case,) = read_lines(tmp_path / "cases.jsonl")
     expected = [192 / 2 - 10.5, 225 / 2 - 4.5, 448 / 2 - 10.5, 675 / 2 - 4.5]
-    assert corners(parse_geometry(case["geometry"])) == pytest.approx(expected, abs=1)
+    assert corners(parse_geometry(case["conditioning_geometry"])) == pytest.approx(expected, abs=1)
 
 
 def test_videos_are_matched_by_name_or_first_frame_and_the_cases_validate(tmp_path):

@@ -17,7 +17,8 @@ def test_a_change_to_any_file_is_noticed(result):
     for path in files:
         original = path.read_bytes()
         path.write_bytes(original + b"\n")
-        assert path.name in harness("verify", result, code=3).output
+        named = "vbench_quality_v1" if "protocols" in path.parts else path.name
+        assert named in harness("verify", result, code=3).output
         path.unlink()
         harness("verify", result, code=3)
         path.write_bytes(original)
@@ -62,20 +63,27 @@ def test_inputs_are_checked_on_request(result, videos):
     assert "02.mp4" in harness("verify", result, "--inputs", videos, code=3).output
 
 
-def test_an_edited_folder_that_kept_its_name_is_another_protocol(result, videos, tmp_path):
+def test_an_edited_folder_cannot_keep_a_released_name(result, videos, tmp_path):
     edited = shutil.copytree(result / "protocols" / "vbench_quality_v1", tmp_path / "vbench_quality_v1")
     with (edited / "protocol.yaml").open("a") as definition:
-        definition.write("# edited\n")
-    run = ("run", videos, "-p", edited, "--metric", FLICKERING, "-o")
-    harness(*run, result, code=4)
-    harness(*run, tmp_path / "other")
-    digests = [printed("protocol", "show", each)["digest"] for each in (edited, "vbench_quality_v1")]
-    for command in (
-        ("compare", result, tmp_path / "other"),
-        ("merge", result, tmp_path / "other", "-o", tmp_path / "m"),
-    ):
+        definition.write("# edited
+")
+    harness("run", videos, "-p", edited, "--metric", FLICKERING, "-o", tmp_path / "other", code=4)
+
+
+def test_an_edited_folder_that_kept_its_own_name_is_another_protocol(videos, tmp_path):
+    mine, old, new = (tmp_path / name for name in ("mine", "old", "new"))
+    harness("protocol", "new", "mine", "--from", "vbench_quality_v1", "-o", mine)
+    run, digests = ("run", videos, "-p", mine, "--metric", FLICKERING, "-o"), []
+    for output in (old, new):
+        with (mine / "protocol.yaml").open("a") as definition:
+            definition.write("# edited
+")
+        harness(*run, output)
+        digests.append(printed("protocol", "show", mine)["digest"])
+    for command in ((*run, old), ("compare", old, new), ("merge", old, new, "-o", tmp_path / "merged")):
         message = harness(*command, code=4).output
-        assert all(digest[:12] in message for digest in digests)
+        assert all(digest in message for digest in digests)
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["protocol", "list"], ["verify", "RESULT"]])
