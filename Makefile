@@ -3,6 +3,8 @@ REFERENCE ?= ../shared/reference
 BIN := .venv/bin
 # Packages that come as source. They are built last, with the locked setuptools and torch.
 FROM_SOURCE := antlr4-python3-runtime|iopath|openai-clip|sam2
+# On every core, unlike pip. A few packages ship files that are not meant to compile.
+COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib harness || true
 
 .PHONY: demo test setup lint peers parity bench check-cuda image publish test-container test-install lock
 
@@ -57,9 +59,11 @@ lock: setup
 	$(BIN)/pip install --quiet --no-deps --no-compile -r .venv/wheels.lock
 	SAM2_BUILD_CUDA=0 $(BIN)/pip install --quiet --no-deps --no-build-isolation -r requirements.lock
 	$(BIN)/pip install --quiet --no-deps -e .
+	$(COMPILE)
 	touch $@
 
 .venv/dev-installed: .venv/installed
 	sed -n 's/ \\$$//; /^[a-z]/p' requirements.lock > .venv/constraints.txt
-	$(BIN)/pip install --quiet --constraint .venv/constraints.txt -e '.[dev,ray,study]'
+	$(BIN)/pip install --quiet --no-compile --constraint .venv/constraints.txt -e '.[dev,ray,study]'
+	$(COMPILE)
 	touch $@

@@ -65,7 +65,9 @@ def test_a_dropped_worst_case_is_not_ranked(score, rank, benchmark, tmp_path):
 
 
 def sign_as_it_is(result):
-    statement = json.loads(base64.b64decode(json.loads((result / "manifest.dsse.json").read_text())["payload"]))
+    statement = json.loads(
+        base64.b64decode(json.loads((result / "manifest.dsse.json").read_text())["payload"])
+    )
     files = {each["name"]: (result / each["name"]).read_bytes() for each in statement["subject"]}
     (result / "manifest.dsse.json").write_bytes(sign(files, PREDICATE_TYPE, statement["predicate"]))
     return result

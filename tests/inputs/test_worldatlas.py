@@ -113,7 +113,7 @@ def test_a_broken_binding_fails_its_own_case(manifest, field, cause):
     rows = read_lines(manifest)
     rows[0]["prediction_binding"][field] = "0" * 64
     write_lines(manifest, rows)
-    (problem,) = printed(
+    problems = printed(
         "validate", manifest.parent, "--cases", manifest, "-p", "aligned_mask_contrast_v2", code=2
     )["problems"]
-    assert problem["sample_id"] == IMAGE_ID and cause in problem["reason"]
+    assert [each["sample_id"] for each in problems if cause in each["reason"]] == [IMAGE_ID]

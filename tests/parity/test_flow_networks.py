@@ -1,9 +1,5 @@
 """RAFT, SEA-RAFT and AMT-S against the originals' recorded outputs and against the peers' code."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -41,15 +37,11 @@ def inference():
 
 
 @pytest.fixture(scope="module")
-def reference():
-    return Path(os.environ["REFERENCE"])
-
-
-@pytest.fixture(scope="module")
-def seeded(reference, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("seeded")
-    subprocess.run([sys.executable, reference / "seeded_weights.py", folder], check=True)
-    return {sea_raft: folder / "sea_raft_m.seeded.safetensors", amt: folder / "amt_s.seeded.pth"}
+def seeded(seeded_folder):
+    return {
+        sea_raft: seeded_folder / "sea_raft_m.seeded.safetensors",
+        amt: seeded_folder / "amt_s.seeded.pth",
+    }
 
 
 @pytest.fixture(scope="module")

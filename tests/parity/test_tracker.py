@@ -1,7 +1,6 @@
 """The tracker against masks from Meta's SAM 2 code."""
 
 import json
-import os
 from pathlib import Path
 
 import av
@@ -54,8 +53,8 @@ def read_case(folder):
 
 
 @pytest.mark.parametrize("name", ["dog_short", "dog_two_objects"])
-def test_masks_match_on_every_frame_and_object(tracker, name):
-    frames, prompts, expected = read_case(Path(os.environ["REFERENCE"]) / "motion" / name)
+def test_masks_match_on_every_frame_and_object(tracker, reference, name):
+    frames, prompts, expected = read_case(reference / "motion" / name)
     with torch.inference_mode():
         track = tracker.start(prompts, len(frames))
         masks = np.stack([track.step(frame).numpy() for frame in frames])

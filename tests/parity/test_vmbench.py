@@ -19,7 +19,7 @@ from harness.networks.seeded import seeded_state
 from harness.protocol.shipped import load_protocol
 from harness.weights.store import obtain
 from tests.support.command import harness, printed, read_lines
-from tests.support.videos import panning
+from tests.support.videos import panning, write_video
 
 pytestmark = pytest.mark.parity
 
@@ -125,3 +125,12 @@ def test_trained_sam_and_sam2_large_find_a_boxed_object():
     found = {each["subject"].split()[0]: each for each in printed("doctor", "-p", "vmbench_v1")}
     print(found["sam"], found["sam2"])
     assert found["sam"]["status"] == found["sam2"]["status"] == "ok"
+
+
+def test_the_prompts_file_is_the_pinned_one_and_has_the_known_coverage(reference, tmp_path):
+    harness("weights", "import", reference / "vmbench_prompts.json")
+    coverage = printed("prompts", "stats", reference / "vmbench_prompts.json")
+    assert list(coverage["distinct"].values()) == [1050, 238, 143, 51, 557, 1009]
+    assert coverage["words"] == pytest.approx([12, 26.2, 59], abs=0.05)
+    write_video(tmp_path / "0001.mp4", panning())
+    assert len(printed("validate", tmp_path, "-p", "vmbench_v1", code=2)["problems"]) == 1049

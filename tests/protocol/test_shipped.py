@@ -35,7 +35,10 @@ def mine(tmp_path):
 
 def test_the_case_schema_is_enforced(mine, videos, tmp_path):
     (mine / "schemas" / "case.schema.json").write_text('{"required": ["prompt"]}')
-    cases = write_lines(tmp_path / "c.jsonl", [{"sample_id": "a", "video": "00.mp4", "prompt": "a"}, {"sample_id": "b", "video": "01.mp4"}])
+    cases = write_lines(
+        tmp_path / "c.jsonl",
+        [{"sample_id": "a", "video": "00.mp4", "prompt": "a"}, {"sample_id": "b", "video": "01.mp4"}],
+    )
     harness("run", videos, "--cases", cases, "-p", mine, "--metric", FLICKERING, "-o", tmp_path / "r", code=1)
     assert [row["status"] for row in rows_of(tmp_path / "r").values()] == ["ok", "error"]
 

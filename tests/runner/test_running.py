@@ -53,7 +53,9 @@ def test_validation_lists_every_problem_at_once(videos):
 
 
 def test_the_summary_breaks_down_by_tag(videos, tmp_path):
-    cases = [{"sample_id": number, "video": f"{number:02}.mp4", "style": "ab"[number // 2]} for number in range(4)]
+    cases = [
+        {"sample_id": number, "video": f"{number:02}.mp4", "style": "ab"[number // 2]} for number in range(4)
+    ]
     harness("run", videos, "--cases", write_lines(tmp_path / "c.jsonl", cases), *QUICK, "-o", tmp_path / "r")
     by_style = summary_of(tmp_path / "r")["by_tag"]["style"]
     assert [by_style[style][FLICKERING]["mean"] for style in "ab"] == pytest.approx(
