@@ -1,6 +1,5 @@
 """RAFT, SEA-RAFT and AMT-S against the originals' recorded outputs and against the peers' code."""
 
-
 import cv2
 import numpy as np
 import pytest

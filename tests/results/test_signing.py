@@ -66,8 +66,7 @@ def test_inputs_are_checked_on_request(result, videos):
 def test_an_edited_folder_cannot_keep_a_released_name(result, videos, tmp_path):
     edited = shutil.copytree(result / "protocols" / "vbench_quality_v1", tmp_path / "vbench_quality_v1")
     with (edited / "protocol.yaml").open("a") as definition:
-        definition.write("# edited
-")
+        definition.write("# edited\n")
     harness("run", videos, "-p", edited, "--metric", FLICKERING, "-o", tmp_path / "other", code=4)
 
 
@@ -77,8 +76,7 @@ def test_an_edited_folder_that_kept_its_own_name_is_another_protocol(videos, tmp
     run, digests = ("run", videos, "-p", mine, "--metric", FLICKERING, "-o"), []
     for output in (old, new):
         with (mine / "protocol.yaml").open("a") as definition:
-            definition.write("# edited
-")
+            definition.write("# edited\n")
         harness(*run, output)
         digests.append(printed("protocol", "show", mine)["digest"])
     for command in ((*run, old), ("compare", old, new), ("merge", old, new, "-o", tmp_path / "merged")):
