@@ -1,5 +1,6 @@
 """Each metric and each whole protocol beside its peer. Both sides load their networks before the clock starts."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -51,6 +52,8 @@ def time_ours(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
 def time_peer(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
     """A peer shares nothing between metrics, so its whole is their sum."""
     from benchmarks.peers.by_metric import peers_of
+
+    sys.stdout = sys.stderr  # the peers print as they load; this process is theirs alone
 
     def score(name: str, peer: Callable[[Path], float], cases: Path) -> dict[str, float]:
         return {name: peer(cases)}

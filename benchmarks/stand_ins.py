@@ -30,6 +30,8 @@ def seeded_file(weight: Weight, folder: Path) -> Path:
     state = seeded_state(module.layout(weight.architecture), getattr(module, "SEEDED_GAINS", {}))
     if weight.network in _OFFSETS:
         state[[name for name in state if name.endswith("bias")][-1]] += _OFFSETS[weight.network]
+    if weight.network == "amt":
+        state = {"state_dict": state}
     folder.mkdir(parents=True, exist_ok=True)
     save_file(state, path) if weight.format == "safetensors" else torch.save(state, path)
     return path

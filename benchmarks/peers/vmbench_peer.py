@@ -28,7 +28,7 @@ from torchvision.transforms import functional as transforms
 from benchmarks.peers import sam2_peer
 from benchmarks.peers.install import PEERS, make_importable
 from harness.inputs.cases import read_cases
-from harness.networks import rtmdet, rtmpose
+from harness.networks import q_align, rtmdet, rtmpose
 from harness.protocol.folder import Protocol
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -245,6 +245,7 @@ def smoothness(peer: Peer) -> Callable[..., float]:
         mock.patch.object(owl, "CLIPImageProcessor"),
     ):  # they ask the hub
         model = owl.MPLUGOwl2LlamaForCausalLM(config)
+    q_align.restore_mask_helper(model.model.visual_abstractor)
     model.load_state_dict(torch.load(peer.files["rater"]) | torch.load(peer.files["rater_second_shard"]))
     model.to(peer.device, torch.float32 if peer.device == "cpu" else torch.float16).eval()
     pieces, side = (

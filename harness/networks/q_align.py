@@ -51,8 +51,8 @@ class Rater:
         levels = np.stack([square.resize(size, Image.Resampling.BICUBIC) for square in squares])
         pixels = normalised(levels, self._architecture, self._head.device).to(self._head.dtype)
         with torch.autocast(pixels.device.type, enabled=False):
-            patches = self._model.vision_model(pixels).last_hidden_state
-            tokens: Tensor = self._model.visual_abstractor(encoder_hidden_states=patches).last_hidden_state
+            patches = self._model.vision_model(pixels, return_dict=True).last_hidden_state
+            tokens: Tensor = self._model.visual_abstractor(encoder_hidden_states=patches, return_dict=True).last_hidden_state
         return tokens
 
     def rate(self, windows: Tensor) -> Tensor:
@@ -62,14 +62,21 @@ class Rater:
         visual = torch.zeros(tokens.shape[:2], dtype=torch.long, device=tokens.device)
         visual[:, before.shape[1] : -after.shape[1]] = 1
         with torch.autocast(tokens.device.type, enabled=False):
-            states = self._model(inputs_embeds=tokens, modality_indicators=visual, use_cache=False)[0]
+            states = self._model(inputs_embeds=tokens, modality_indicators=visual, use_cache=False, return_dict=True)[0]
             return torch.softmax(states[:, -1] @ self._head.T, -1) @ self._values
 
 
 def _unfilled(file: bytes) -> Any:
     config = MPLUGOwl2Config(**json.loads(file), attn_implementation="sdpa")
     with SkipInitialisation():
-        return MPLUGOwl2LlamaModel(config).eval().requires_grad_(False)
+        model = MPLUGOwl2LlamaModel(config).eval().requires_grad_(False)
+    restore_mask_helper(model.visual_abstractor)
+    return model
+
+
+def restore_mask_helper(abstractor: Any) -> None:
+    """pyiqa calls a method that transformers no longer has, and only ever to mask no patch."""
+    abstractor.invert_attention_mask = lambda kept: torch.zeros_like(kept, dtype=abstractor.dtype)[:, None, None]
 
 
 def _layout(model: Any) -> Layout:

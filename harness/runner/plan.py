@@ -83,7 +83,7 @@ def _own_cases(protocol: Protocol, videos: Path) -> list[Case]:
             f"{videos} has none of the videos of {protocol.name} ({found[0].video_name} to {found[-1].video_name}). "
             "For other videos, give --cases FILE"
         )
-    log.info("the cases are those of %s", pinned.source)
+    log.info("the cases are those of %s, which %s pins", pinned.source.file, protocol.name)
     return found
 
 

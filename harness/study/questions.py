@@ -43,10 +43,11 @@ REFINE = Question(
     ],
 )
 JUDGE = Question(
-    "Could this scene be filmed in the real world? Answer yes or no.",
+    "Is this scene possible in the real world? Answer yes or no.",
     [
-        ("A horse trots across a field.", "yes"),
         ("A teapot gallops on the surface of the sun.", "no"),
-        ("Waves roll onto a beach.", "yes"),
+        ("A horse trots across a field, its mane lifting in the wind.", "yes"),
+        ("A red bus turns onto a bridge, leaning as its wheels swing round.", "yes"),
+        ("Waves roll onto a beach, their foam sliding over the sand.", "yes"),
     ],
 )

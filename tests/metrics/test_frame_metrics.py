@@ -150,7 +150,7 @@ def test_a_correlation_volume_that_cannot_fit_fails_only_its_metrics(footage, bo
 
 def test_non_finite_output_is_an_error(footage, tmp_path):
     path = seeded_file(load_protocol("long_sequence_v1").definition.weights["interpolator"], tmp_path)
-    torch.save({name: tensor * 1e30 for name, tensor in torch.load(path).items()}, path)
+    torch.save({name: tensor * 1e30 for name, tensor in torch.load(path)["state_dict"].items()}, path)
     protocol = stand_in("long_sequence_v1", tmp_path / "overflowing", files={"interpolator": path})
     harness("run", footage, "-p", protocol, "--metric", SMOOTHNESS, "-o", tmp_path / "r", code=1)
     row = rows_of(tmp_path / "r")["short"]

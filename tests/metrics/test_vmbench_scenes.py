@@ -31,8 +31,8 @@ class World:
 
     size, side = SIZE, 1024
 
-    def __init__(self, *discs):
-        self.discs, self.pictures = discs, []
+    def __init__(self, discs, rim):
+        self.discs, self.rim, self.pictures = discs, rim, []
         for frame in range(FRAMES):
             picture = panning(1, SIZE)[0] // 3 + 80
             picture[:16, :16] = 30 * frame
@@ -40,8 +40,8 @@ class World:
                 picture[self.inside(each, frame, np.dstack(np.meshgrid(*map(np.arange, SIZE))))] = colour
             self.pictures.append(picture)
 
-    def inside(self, each, frame, places):
-        return (np.linalg.norm(places - each.centre(frame), axis=-1) < RADIUS) & (frame in each.shown)
+    def inside(self, each, frame, places, rim=0):
+        return (np.linalg.norm(places - each.centre(frame), axis=-1) < RADIUS + rim) & (frame in each.shown)
 
     def input_size(self, width, height):
         return 1200, 800
@@ -67,7 +67,7 @@ class World:
         tracks = np.tile(np.column_stack([places, np.ones(len(places))]), (FRAMES, 1, 1))
         for each in self.discs:
             start = int(starts[0])
-            on_it = self.inside(each, start, places.numpy())
+            on_it = self.inside(each, start, places.numpy(), self.rim)
             for frame in range(FRAMES):
                 tracks[frame, on_it, :2] += each.centre(frame) - each.centre(start)
                 tracks[frame, on_it, 2] = (frame in each.shown) & (tracks[frame, on_it, 0] < SIZE[0])
@@ -80,7 +80,7 @@ def score(small):
     tracker = Network(weight, Path(obtain(weight).path), "cpu")
 
     def measure(metric, *discs, protocol=CORRECTED):
-        world = World(*discs)
+        world = World(discs, rim=2 if metric == "temporal_coherence" else 0)  # SAM 2 may be a pixel off
         exact = SimpleNamespace(
             model=world,
             active=lambda: nullcontext(world),

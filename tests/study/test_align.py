@@ -104,7 +104,8 @@ def test_the_command_writes_tables_and_plots(align, tmp_path):
 
 
 def test_a_spreadsheets_file_gives_the_same(align):
-    saved = "\ufeffModel;Sample ID;Rater;Calm;Notes\r\na;0;r;5;fine\r\na;0;s;4;\r\n;;;;\r\na;1;r;3,5;\r\nb;0;r;2;\r\nb;1;r;4;\r\n"
+    saved = "\ufeffModel;Sample ID;Rater;Calm;Notes\r\na;0;r;5;fine\r\na;0;s;4;\r\n"
+    saved += ";;;;\r\na;1;r;3,5;\r\nb;0;r;2;\r\nb;1;r;4;\r\n"
     assert printed(*align(saved)) == printed(*align(CLEAN))
 
 
