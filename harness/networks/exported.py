@@ -14,6 +14,7 @@ from harness.networks.pixels import Picture
 
 class Exported:
     def __init__(self, content: bytes, architecture: Mapping[str, Any], outputs: Sequence[str]) -> None:
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # other networks take turns

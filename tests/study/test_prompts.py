@@ -94,7 +94,7 @@ def test_from_captions_to_cases_and_resuming(endpoint, tmp_path):
     harness(*generate, "--count", 3)
     assert (tmp_path / "set" / "review.csv").read_text(encoding="utf-8-sig") == sheet
 
-    (tmp_path / "set" / "review.csv").write_text(sheet.replace(",,", ",yes,"))
+    (tmp_path / "set" / "review.csv").write_text(sheet.replace(',"",', ',"yes",'))
     harness("prompts", "accept", tmp_path / "set", "-o", tmp_path / "cases.jsonl")
     cases = read_lines(tmp_path / "cases.jsonl")
     assert {(case["prompt_model"], case["prompt_seed"]) for case in cases} == {(options[-1], 5)}
