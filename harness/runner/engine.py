@@ -1,6 +1,6 @@
 """Score jobs on one device: networks are loaded once, and each video is decoded once."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -11,6 +11,7 @@ from harness.files import sha256_json
 from harness.inputs.decoder import Decoder, MiscountedError
 from harness.inputs.frames import VideoInfo
 from harness.metrics.base import Task, implementation_of
+from harness.runner.allocator import reusing_memory
 from harness.runner.groups import Assignment, make_groups
 from harness.runner.work import Job, NetworkSetup, Outcome, Outcomes, Setup
 
@@ -29,13 +30,16 @@ class Engine:
             name: {slot: self._load(network) for slot, network in each.networks.items()}
             for name, each in setup.metrics.items()
         }
-        self._decoder = Decoder()
+        self._held = ExitStack()
+        self._decoder = self._held.enter_context(Decoder())
+        if self._loaded and device == "cpu":
+            self._held.enter_context(reusing_memory())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._decoder.close()
+        self._held.close()
 
     def score(self, job: Job) -> Outcomes:
         try:
