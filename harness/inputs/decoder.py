@@ -1,9 +1,11 @@
 """Decode in another process, so that a hang or a crash costs one case."""
 
+import os
 import subprocess
 from collections import deque
 from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
@@ -16,6 +18,10 @@ from harness.processes import describe_exit, start_child
 _READ_AHEAD_BYTES = 32 << 20
 _READ_AHEAD_FRAMES = 16
 
+_Child = tuple[subprocess.Popen[bytes], Connection]
+_spare: list[_Child] = []  # an idle process for the next decoder; it ends when this process does
+os.register_at_fork(after_in_child=_spare.clear)
+
 
 class MiscountedError(Exception):
     """The video decoded to other frames than its packets promised. `actual` is exact."""
@@ -26,12 +32,16 @@ class MiscountedError(Exception):
 
 class Decoder:
     def __init__(self) -> None:
-        self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._child: _Child | None = None
+        self._idle = True
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._child and self._idle and not failure and not _spare:
+            _spare.append(self._child)
+            self._child = None
         self.close()
 
     def close(self) -> None:
@@ -70,13 +80,16 @@ class Decoder:
     def _ask(
         self, path: Path, fps: float | None, wanted: Collection[int], whole: bool
     ) -> Iterator[Frame | VideoInfo]:
+        with suppress(IndexError):
+            self._child = self._child or _spare.pop()
         if self._child is None or self._child[0].poll() is not None:
             self.close()
             self._child = start_child("harness.inputs.decoding")
         process, connection = self._child
         message = None
         try:
-            connection.send((path, fps, wanted, whole))
+            self._idle = False
+            connection.send((path.absolute(), fps, wanted, whole))
             while not isinstance(message, VideoInfo):
                 if not connection.poll(limits.DECODER_SILENCE_SECONDS):
                     self.close()
@@ -84,6 +97,7 @@ class Decoder:
                         f"the decoder hung for {limits.DECODER_SILENCE_SECONDS:g} s and was stopped"
                     )
                 message = connection.recv()
+                self._idle = isinstance(message, VideoInfo | CaseError)
                 if isinstance(message, CaseError):
                     raise message
                 if message is not None:

@@ -52,7 +52,9 @@ class Rater:
         pixels = normalised(levels, self._architecture, self._head.device).to(self._head.dtype)
         with torch.autocast(pixels.device.type, enabled=False):
             patches = self._model.vision_model(pixels, return_dict=True).last_hidden_state
-            tokens: Tensor = self._model.visual_abstractor(encoder_hidden_states=patches, return_dict=True).last_hidden_state
+            tokens: Tensor = self._model.visual_abstractor(
+                encoder_hidden_states=patches, return_dict=True
+            ).last_hidden_state
         return tokens
 
     def rate(self, windows: Tensor) -> Tensor:
@@ -62,7 +64,9 @@ class Rater:
         visual = torch.zeros(tokens.shape[:2], dtype=torch.long, device=tokens.device)
         visual[:, before.shape[1] : -after.shape[1]] = 1
         with torch.autocast(tokens.device.type, enabled=False):
-            states = self._model(inputs_embeds=tokens, modality_indicators=visual, use_cache=False, return_dict=True)[0]
+            states = self._model(
+                inputs_embeds=tokens, modality_indicators=visual, use_cache=False, return_dict=True
+            )[0]
             return torch.softmax(states[:, -1] @ self._head.T, -1) @ self._values
 
 
@@ -76,7 +80,9 @@ def _unfilled(file: bytes) -> Any:
 
 def restore_mask_helper(abstractor: Any) -> None:
     """pyiqa calls a method that transformers no longer has, and only ever to mask no patch."""
-    abstractor.invert_attention_mask = lambda kept: torch.zeros_like(kept, dtype=abstractor.dtype)[:, None, None]
+    abstractor.invert_attention_mask = lambda kept: torch.zeros_like(kept, dtype=abstractor.dtype)[
+        :, None, None
+    ]
 
 
 def _layout(model: Any) -> Layout:

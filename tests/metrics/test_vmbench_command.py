@@ -212,7 +212,9 @@ def test_the_report_lists_scores_that_say_nothing(folder, protocol, tmp_path):
     assert "the score of 1 says nothing" in (tmp_path / "r" / "report.html").read_text()
 
 
-def test_the_gpus_operators_and_precisions_give_nearly_the_same(scored, folder, protocol, tmp_path, monkeypatch):
+def test_the_gpus_operators_and_precisions_give_nearly_the_same(
+    scored, folder, protocol, tmp_path, monkeypatch
+):
     """As far as a CPU can run them: plain torch, with each network in its CUDA precision."""
     harness("protocol", "new", "reduced", "--from", protocol, "-o", tmp_path / "reduced")
     definition = yaml.safe_load((tmp_path / "reduced" / "protocol.yaml").read_text())
@@ -223,7 +225,11 @@ def test_the_gpus_operators_and_precisions_give_nearly_the_same(scored, folder, 
     (tmp_path / "reduced" / "protocol.yaml").write_text(yaml.safe_dump(definition))
     monkeypatch.setattr("harness.networks.linear.torch.backends.cpu.get_cpu_capability", lambda: "DEFAULT")
     harness("run", folder / "videos", "-p", tmp_path / "reduced", "--shard", "1/2", "-o", tmp_path / "r")
-    for metric, detail in ((COMMONSENSE, "probabilities"), (SMOOTHNESS, "frame_values"), (AMPLITUDE, "subject_motion")):
+    for metric, detail in (
+        (COMMONSENSE, "probabilities"),
+        (SMOOTHNESS, "frame_values"),
+        (AMPLITUDE, "subject_motion"),
+    ):
         ours, exact = (rows_of(each, metric)["0001"]["details"][detail] for each in (tmp_path / "r", scored))
         assert ours != exact
         assert ours == pytest.approx(exact, rel=0.05)
