@@ -48,7 +48,7 @@ class Rater:
         """Each picture's visual tokens, which do not depend on the other pictures."""
         size = (self._model.vision_model.config.image_size,) * 2
         squares = [padded_to_square(picture, self._architecture["padding"]) for picture in pictures]
-        levels = np.stack([square.resize(size, Image.Resampling.BICUBIC) for square in squares])
+        levels = np.stack([np.asarray(square.resize(size, Image.Resampling.BICUBIC)) for square in squares])
         pixels = normalised(levels, self._architecture, self._head.device).to(self._head.dtype)
         with torch.autocast(pixels.device.type, enabled=False):
             patches = self._model.vision_model(pixels, return_dict=True).last_hidden_state

@@ -107,7 +107,7 @@ def _centred_ranks(values: Table, counts: Table) -> Table:
     order = np.argsort(values)
     ordered = values[order]
     below = np.pad(counts[:, order].cumsum(1), ((0, 0), (1, 0)))
-    low, high = (below[:, np.searchsorted(ordered, values, side)] for side in ("left", "right"))  # type: ignore[call-overload]
+    low, high = (below[:, np.searchsorted(ordered, values, side)] for side in ("left", "right"))
     ranks: Table = (low + high - below[:, -1:]) / 2
     return ranks
 

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from harness.errors import UnavailableError
 from harness.files import sha256_json, write_atomically
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 KEY_VARIABLE = "HARNESS_API_KEY"  # not OpenAI's own variable, whose key should not go to any other endpoint
 _TIMEOUT_SECONDS = 600
 
