@@ -39,6 +39,7 @@ def align(
     output: StrPath | None = None,
     *,
     metrics: Sequence[str] = (),
+    dimensions: Sequence[str] = (),
     trust: Paths = (),
 ) -> Alignment:
     """Compare one result per model with a CSV of ratings. `output` gets the tables and plots."""
@@ -55,7 +56,9 @@ def align(
                 f"the result of {model} lacks {', '.join(lacking)}; choose metrics with --metric"
             )
     rated = read_ratings(
-        Path(ratings), {model: [case.sample_id for case in each.cases] for model, each in by_model.items()}
+        Path(ratings),
+        {model: [case.sample_id for case in each.cases] for model, each in by_model.items()},
+        dimensions,
     )
     if rated.other_models:
         log.warning("left out the ratings of models without a result: %s", ", ".join(rated.other_models))

@@ -23,6 +23,13 @@ if TYPE_CHECKING:
 )
 @click.option("-o", "--output", type=shared.PATH, help="A folder for the tables and plots.")
 @shared.metrics
+@click.option(
+    "--dimension",
+    "dimensions",
+    multiple=True,
+    metavar="COLUMN",
+    help="Only this column. Default: all with numbers.",
+)
 @shared.trust
 @shared.as_json
 def align(as_json: bool, **arguments: Any) -> None:

@@ -1,9 +1,10 @@
 """Read a spreadsheet of ratings: a row for each video and rater, and a column for each dimension."""
 
+import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -13,7 +14,7 @@ from harness.inputs import tables
 
 Video = tuple[str, str]  # the model and the sample_id
 _KEYS = ("model", "sample_id", "rater")
-_NUMBER = re.compile(r"[-+]?[0-9]{1,9}([.,][0-9]+)?")
+_NUMBER = re.compile(r"[-+]?[0-9]{1,9}([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,18 @@ class Ratings:
     other_models: list[str]  # rated, but not among the results
 
 
-def read_ratings(path: Path, sample_ids: Mapping[str, Collection[str]]) -> Ratings:
-    """`sample_ids` are by model. A column without any number, such as one of comments, is no dimension."""
+def read_ratings(
+    path: Path, sample_ids: Mapping[str, Collection[str]], chosen: Sequence[str] = ()
+) -> Ratings:
+    """`sample_ids` are by model. Unless some are `chosen`, every column that holds a number is a dimension."""
     if not tables.is_csv(path):
         raise InputError(f"{path}: ratings come as a .csv or .tsv file")
     rows = tables.read_rows(path, _KEYS[:2])
     numeric = (name for _, row in rows for name, text in row.items() if _NUMBER.fullmatch(text))
     dimensions = [name for name in dict.fromkeys(numeric) if name not in _KEYS]
+    if unknown := [name for name in chosen if tables.column_name(name) not in dimensions]:
+        raise InputError(f"{path} has no column of numbers called {', '.join(unknown)}")
+    dimensions = list(dict.fromkeys(map(tables.column_name, chosen))) or dimensions
     spellings = {model: _spellings(ids) for model, ids in sample_ids.items()}
     values: dict[Video, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     seen: dict[tuple[Video, str], str] = {}
@@ -39,6 +45,10 @@ def read_ratings(path: Path, sample_ids: Mapping[str, Collection[str]]) -> Ratin
         if not model or not written:
             raise InputError(f"{path} {where}: the model or the sample_id is empty")
         if model not in spellings:
+            if model not in others and (meant := _resembling(model, sample_ids)):
+                raise InputError(
+                    f"{path} {where}: no result is of {model!r}. Write {meant!r} if that is meant, or remove its rows"
+                )
             others.add(model)
             continue
         if written not in spellings[model]:
@@ -56,6 +66,12 @@ def read_ratings(path: Path, sample_ids: Mapping[str, Collection[str]]) -> Ratin
         raise InputError(f"{path} has no rating of {', '.join(unrated)}")
     means = {video: {name: fmean(each) for name, each in rated.items()} for video, rated in values.items()}
     return Ratings(dimensions, means, sorted(others))
+
+
+def _resembling(name: str, models: Collection[str]) -> str | None:
+    plain = {model.casefold(): model for model in models}
+    close = difflib.get_close_matches(unicodedata.normalize("NFKC", name).casefold(), plain, 1, 0.9)
+    return plain[close[0]] if close else None
 
 
 def _spellings(sample_ids: Collection[str]) -> dict[str, str]:

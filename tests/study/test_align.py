@@ -107,11 +107,18 @@ def test_a_spreadsheets_file_gives_the_same(align):
     saved = "\ufeffModel;Sample ID;Rater;Calm;Notes\r\na;0;r;5;fine\r\na;0;s;4;\r\n"
     saved += ";;;;\r\na;1;r;3,5;\r\nb;0;r;2;\r\nb;1;r;4;\r\n"
     assert printed(*align(saved)) == printed(*align(CLEAN))
+    numbered = "row," + CLEAN.rstrip().replace("\n", "\n7,").replace("3.5", "3.5E+00")
+    assert printed(*align(numbered), "--dimension", "Calm") == printed(*align(CLEAN))
 
 
 @pytest.mark.parametrize(
     ("row", "cause"),
-    [("b,01,s,good", "not a number"), ("b,07,r,1", "no sample_id"), ("b,01,r,1", "same video")],
+    [
+        ("b,01,s,good", "not a number"),
+        ("b,07,r,1", "no sample_id"),
+        ("b,01,r,1", "same video"),
+        ("B,01,s,1", "Write 'b'"),
+    ],
 )
 def test_a_faulty_row_is_named(align, row, cause):
     message = harness(*align(CLEAN + row), code=2).output
