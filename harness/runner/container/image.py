@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +17,7 @@ from harness.runner.container.executor import ContainerExecutor
 from harness.runner.environment import code_digest
 
 _BUILDERS = ("docker", "podman")
+_STDERR = 2
 
 
 class ApprovedImage(Record, frozen=True):
@@ -80,5 +80,5 @@ def publish_image(
 
 
 def _run(command: list[str]) -> None:
-    if code := subprocess.run(command, stdout=sys.stderr, check=False).returncode:
+    if code := subprocess.run(command, stdout=_STDERR, check=False).returncode:
         raise UnavailableError(f"`{' '.join(command[:2])}` failed with exit code {code}; its output is above")
