@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
+    return "-" if value is None else f"{value:z.4f}"
 
 
 def span(interval: Sequence[float] | None) -> str:

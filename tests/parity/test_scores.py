@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks.peers import vbench_peer
 from benchmarks.peers.install import RAFT_SINTEL
+from harness.demo.scene import Scene
+from harness.demo.sets import write_scenes
 from harness.protocol.shipped import load_protocol
 from harness.weights.store import obtain
 from tests.support.command import harness, printed, read_lines, rows_of
@@ -150,3 +152,36 @@ def test_the_doctor_passes_trained_raft_and_the_real_heads(derived):
         assert [found[name] for name in ("raft", "clip", "aesthetic_head", "amt", "musiq")] == ["ok"] * 3 + [
             "failed"
         ] * 2
+
+
+def test_the_round_trip_moves_scores_by_more_than_their_tolerance(reference, derived, tmp_path):
+    """Prints the effect that the protocols' changelog gives. Only these two metrics have trained weights here."""
+    metrics = ["long_sequence_aesthetic_quality", "long_sequence_dynamic_degree"]
+    for name in ("still_then_moving", "dog_12fps", "five_frames"):
+        (tmp_path / "clips").mkdir(exist_ok=True)
+        shutil.copy(reference / "clips" / f"{name}.mp4", tmp_path / "clips")
+    scores = []
+    for parent in ("long_sequence_v1", "long_sequence_lossless_v1"):
+        chosen = [f"--metric={metric}" for metric in metrics]
+        harness(
+            "run", tmp_path / "clips", "-p", derived(parent), *chosen, "-o", tmp_path / f"{parent}-result"
+        )
+        scores.append(
+            [
+                [row["score"] for row in rows_of(tmp_path / f"{parent}-result", metric).values()]
+                for metric in metrics
+            ]
+        )
+    changes = np.subtract(*scores[::-1])
+    print(f"lossless minus lossy, {metrics}: {changes.round(4).tolist()}")
+    assert np.abs(changes[0]).max() > 2e-4
+
+
+def test_robust_contrast_at_other_resolutions_and_rates(tmp_path):
+    scene, raws = Scene("scene", 23, object_velocity=(0.12, -0.03), backdrop_velocity=(0.02, 0.0)), []
+    for size, fps in (((640, 360), 12), ((1280, 720), 12), ((640, 360), 24)):
+        cases = write_scenes([scene], folder := tmp_path / f"{size[1]}p{fps}", size, fps)
+        harness("run", folder, "-p", "robust_mask_contrast_v1", "--cases", cases, "-o", folder / "result")
+        raws.append(rows_of(folder / "result")["scene"]["raw"])
+    print(f"robust contrast at 360p12, 720p12 and 360p24: {raws}")
+    assert raws[1:] == pytest.approx([raws[0]] * 2, rel=0.1)
