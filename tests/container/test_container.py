@@ -50,6 +50,8 @@ def base(engine, tmp_path_factory):
 def image(engine, base):
     """The build reaches packages as this machine does. The image keeps none of those settings."""
     extra = ["--network", "host"]
+    if engine == "podman":  # its builds ask for more than some machines allow
+        extra += ["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096"]
     if engine == "podman" and (certificates := ssl.get_default_verify_paths().cafile):
         (settings := Path(os.environ["HARNESS_HOME"], "pip.conf")).write_text(
             "[global]\ncert = /run/host.crt\n"

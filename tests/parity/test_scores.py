@@ -109,7 +109,7 @@ def test_long_sequence(reference, expected, derived, tmp_path, name):
             clip["required_pairs"],
         )
         close("flow", flow["flow_values"], clip["flow_top5"][: len(flow["flow_values"])], 0.02, 0.01)
-        close("MUSIQ", np.multiply(quality["frame_values"], 100), clip["musiq_frames"], 0.01)
+        close("MUSIQ", quality["frame_values"], clip["musiq_frames"], 0.01)
 
 
 def test_vbench_on_five_clips(reference, derived, tmp_path):
