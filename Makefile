@@ -32,7 +32,7 @@ bench: peers
 	$(BIN)/python -m benchmarks $(BENCH)
 
 check-cuda: .venv/installed
-	$(BIN)/python -m benchmarks.cuda_check
+	$(BIN)/python -m benchmarks.cuda_check $(PROTOCOL)
 
 image: .venv/installed
 	$(BIN)/harness image build

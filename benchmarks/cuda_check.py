@@ -1,6 +1,7 @@
-"""`make check-cuda`: every shipped protocol on a GPU against the CPU, with no download.
+"""`make check-cuda`: every released protocol on a GPU against the CPU, with no download.
 
 A weight that is already here is used. Every other is seeded in place, and the table says which.
+VMBench's drafts run only if named, on the small stand-ins of the tests, which do download SAM 2.1 tiny.
 """
 
 import os
@@ -30,7 +31,16 @@ def check(
     protocol: Protocol, files: dict[str, Path], folder: Path, device: str, size: tuple[int, int]
 ) -> bool:
     seeded = [role for role in protocol.definition.weights if role not in files]
-    derived = stand_in(protocol.name, folder / f"check_{protocol.name}", seeded, files)
+    place = folder / f"check_{protocol.name}"
+    if protocol.is_draft:
+        from benchmarks.vmbench_stand_ins import vmbench_stand_in
+
+        derived, seeded = (
+            vmbench_stand_in(protocol.name, place),
+            list(protocol.definition.weights.keys() - {"tracker"}),
+        )
+    else:
+        derived = stand_in(protocol.name, place, seeded, files)
     # A seeded tracker's masks are noise after the first frame, so it is given one pair only.
     cases = Footage(size, 2 if "tracker" in seeded else 9, fps=6).write(folder / protocol.name)
 
@@ -51,7 +61,8 @@ def check(
         print_row(
             protocol.name,
             ours.metric,
-            ", ".join(role for role in protocol.weights_for([ours.metric]) if role in seeded) or "none",
+            ", ".join(role for role in protocol.metrics[ours.metric].networks.values() if role in seeded)
+            or "none",
             ours.reason or theirs.reason or f"{difference:.1e}",
             tolerance,
             "yes" if agrees else "NO",

@@ -128,6 +128,12 @@ def _how_to_import(weight: Weight, cause: Exception, damaged: list[Path]) -> str
     lines = [f"cannot get the weight file {weight.source.file}: {cause}", f"  from:    {weight.source}"]
     lines += [f"  sha256:  {weight.sha256}"] if weight.sha256 else []
     lines += [f"  damaged: {path}" for path in damaged]
-    lines.append(f"  Get it on another machine, then run: harness weights import {weight.source.file}")
-    lines.append("  (add -p FOLDER if the protocol is not a shipped one)")
+    if weight.sha256:
+        lines.append(f"  Get it on another machine, then run: harness weights import {weight.source.file}")
+        lines.append("  (add -p FOLDER if the protocol is not a shipped one)")
+    else:
+        lines.append(
+            "  This draft has no digest to recognise it by. Get it on another machine, then pin it with:"
+        )
+        lines.append(f"  harness protocol new NAME --from PROTOCOL --weight ROLE={weight.source.file} -o DIR")
     return "\n".join(lines)
