@@ -11,6 +11,7 @@ import signal
 import ssl
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -156,7 +157,8 @@ def test_awkward_paths_and_outside_cases(chosen, result, videos, tmp_path):
 def test_ctrl_c_stops_the_container_and_the_run_resumes(engine, tmp_path, home):
     videos = write_model(tmp_path / "videos", range(1, 60))
     command = [*COMMAND, "run", videos, "-p", "clip_background_v1", "--container", "-o", tmp_path / "r"]
-    with subprocess.Popen(command, start_new_session=True) as process:
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, start_new_session=True, preexec_fn=interruptible) as process:
         while process.poll() is None and not list(home.glob("cache/scores/*/*")):
             time.sleep(0.01)
         os.killpg(process.pid, signal.SIGINT)
