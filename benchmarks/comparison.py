@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from benchmarks.footage import Footage
 from benchmarks.measuring import Cost, gigabytes, isolated, measured, print_header, print_row
+from harness.inputs.decoder import Decoder
 from harness.protocol.shipped import load_protocol
 from harness.runner.plan import make_plan, select_metrics
 from harness.runner.scoring import make_setup
@@ -40,6 +41,9 @@ def time_ours(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
         return {name: outcome.raw for name, outcome in state.outcomes.items()}
 
     parts = {name: [name] for name in selected} | ({WHOLE: list(selected)} if len(selected) > 1 else {})
+    with Decoder() as validating, Decoder() as scoring:  # like the networks, these start once for a whole run
+        for decoder in (validating, scoring):
+            decoder.probe(inputs[0].with_name("scene.mp4"))
     with Engine(
         make_setup(make_plan(inputs[0].parent, selected, inputs[0]), list(selected)), device
     ) as engine:

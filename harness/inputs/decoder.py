@@ -17,9 +17,10 @@ from harness.processes import describe_exit, start_child
 
 _READ_AHEAD_BYTES = 32 << 20
 _READ_AHEAD_FRAMES = 16
+_SPARES = 2
 
 _Child = tuple[subprocess.Popen[bytes], Connection]
-_spare: list[_Child] = []  # an idle process for the next decoder; it ends when this process does
+_spare: list[_Child] = []  # idle processes for the next decoders; they end when this process does
 os.register_at_fork(after_in_child=_spare.clear)
 
 
@@ -39,7 +40,7 @@ class Decoder:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if self._child and self._idle and not failure and not _spare:
+        if self._child and self._idle and not failure and len(_spare) < _SPARES:
             _spare.append(self._child)
             self._child = None
         self.close()

@@ -26,7 +26,6 @@ def _answer(
 ) -> None:
     """Send the wanted frames, then the video's description. None is a sign of life."""
     reader = _reader(path, fps)
-    reader.describe()
     last_sent = time.monotonic()
     for number, pixels in enumerate(reader.frames() if whole or wanted else ()):
         if number in wanted or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:

@@ -35,7 +35,6 @@ class ContainerReader:
 
     def describe(self) -> VideoInfo:
         if self._size is None:
-            self._scan()
             next(self.frames(), None)
         if self._size is None or not self._ticks:
             raise CaseError("no frame decodes")
@@ -43,6 +42,8 @@ class ContainerReader:
         return VideoInfo(*self._size, len(self._ticks), fps, timestamps)
 
     def frames(self) -> Iterator[LazyPixels]:
+        if self._ticks is None:
+            self._scan()
         ticks: list[int | None] = []
         with self._open() as (container, stream):
             stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_FRAME_PIXELS)}
