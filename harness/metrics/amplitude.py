@@ -11,6 +11,7 @@ from harness.inputs.frames import Frame
 from harness.metrics.base import Measurement, Scorer
 from harness.metrics.point_tracks import PointTracks, Tracking, Tracks
 from harness.metrics.subjects import subject_boxes, subject_noun
+from harness.networks.pixels import fitted_size
 
 Size = tuple[int, int]
 
@@ -26,8 +27,8 @@ def box_factors(frame: Size, detector_input: Size, side: int, settings: Settings
     """From the frame's pixels to those of the segmenter, whose input has a longer side of `side`."""
     # The released code mistakes the detector's [3, height, width] tensor for an image that is 3 pixels high.
     width, height = frame if settings.box_scaling == "frame" else (detector_input[1], 3)
-    scale = side / max(width, height)
-    return int(width * scale + 0.5) / width, int(height * scale + 0.5) / height
+    across, down = fitted_size(width, height, side)
+    return across / width, down / height
 
 
 def mean_path(tracks: Tracks | None, frame: Size) -> float | None:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from harness.errors import CaseError
-from harness.networks.pixels import Picture
+from harness.inputs.frames import Pixels
 
 
 class Exported:
@@ -27,7 +27,7 @@ class Exported:
         self._input, self._outputs = self._session.get_inputs()[0].name, list(outputs)
         self._mean, self._std = (np.array(architecture[name], np.float32) for name in ("mean", "std"))
 
-    def __call__(self, picture: Picture) -> list[NDArray[np.float32]]:
+    def __call__(self, picture: Pixels) -> list[NDArray[np.float32]]:
         pixels = ((picture - self._mean) / self._std).transpose(2, 0, 1)[None]
         outputs = [batch[0] for batch in self._session.run(self._outputs, {self._input: pixels})]
         if not all(np.isfinite(output).all() for output in outputs):

@@ -11,8 +11,9 @@ from tokenizers.implementations import BertWordPieceTokenizer
 from torch import Tensor
 from transformers import GroundingDinoConfig, GroundingDinoForObjectDetection
 
+from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
-from harness.networks.pixels import Picture, normalised
+from harness.networks.pixels import normalised
 from harness.networks.pretrained import hub_layout, load_pretrained
 
 
@@ -33,7 +34,7 @@ class Detector:
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         return input_size(width, height, self._architecture["short_side"], self._architecture["max_side"])
 
-    def detect(self, picture: Picture, noun: str) -> Tensor:
+    def detect(self, picture: Pixels, noun: str) -> Tensor:
         """[queries, 5], in query order: left, top, right and bottom in pixels, and the score."""
         (height, width), device = picture.shape[:2], self._model.device
         resized = Image.fromarray(picture).resize(self.input_size(width, height), Image.Resampling.BILINEAR)

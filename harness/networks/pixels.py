@@ -3,12 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-Picture = NDArray[np.uint8]  # height, width, RGB
+from harness.inputs.frames import Pixels
+
+
+def fitted_size(width: int, height: int, side: int) -> tuple[int, int]:
+    """Scaled so that the longer side is `side`, with halves rounded up."""
+    scale = side / max(width, height)
+    return int(width * scale + 0.5), int(height * scale + 0.5)
 
 
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
@@ -16,7 +21,7 @@ def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
-def normalised(pictures: Picture, architecture: Mapping[str, Any], device: torch.device) -> Tensor:
+def normalised(pictures: Pixels, architecture: Mapping[str, Any], device: torch.device) -> Tensor:
     """[..., H, W, 3] levels as float32 [..., 3, H, W], by a `mean` and `std` that are given for 0 to 1."""
     mean, std = (torch.tensor(architecture[name], device=device) for name in ("mean", "std"))
     return ((upload(pictures, device) / 255 - mean) / std).movedim(-1, -3)

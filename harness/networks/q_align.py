@@ -12,8 +12,9 @@ from pyiqa.archs.q_align.modeling_mplug_owl2 import MPLUGOwl2LlamaModel
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
+from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State, layout_of
-from harness.networks.pixels import Picture, normalised
+from harness.networks.pixels import normalised
 from harness.networks.pretrained import with_fast_products
 from harness.networks.strict import SkipInitialisation, checked_state
 
@@ -21,7 +22,7 @@ CASTS_ITS_WEIGHTS = True  # the original runs wholly in float16, without autocas
 _HEAD = "lm_head.weight"
 
 
-def padded_to_square(picture: Picture, colour: Sequence[int]) -> Image.Image:
+def padded_to_square(picture: Pixels, colour: Sequence[int]) -> Image.Image:
     height, width = picture.shape[:2]
     side = max(width, height)
     square = Image.new("RGB", (side, side), tuple(colour))
@@ -44,7 +45,7 @@ class Rater:
         self._head = head[[pieces.encode(word)[0] for word in levels]]
         self._values = head.new_tensor(list(levels.values()))
 
-    def encode(self, pictures: Sequence[Picture]) -> Tensor:
+    def encode(self, pictures: Sequence[Pixels]) -> Tensor:
         """Each picture's visual tokens, which do not depend on the other pictures."""
         size = (self._model.vision_model.config.image_size,) * 2
         squares = [padded_to_square(picture, self._architecture["padding"]) for picture in pictures]

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from harness.inputs.frames import Pixels
 from harness.networks.exported import Exported
-from harness.networks.pixels import Picture
+from harness.networks.pixels import fitted_size
 
 
 class PersonDetector:
@@ -17,10 +18,10 @@ class PersonDetector:
         self._network = Exported(content, architecture, ["dets"])
         self._side, self._padding = architecture["side"], architecture["padding"]
 
-    def __call__(self, picture: Picture) -> tuple[NDArray[np.float64], float]:
+    def __call__(self, picture: Pixels) -> tuple[NDArray[np.float64], float]:
         """The box (left, top, right, bottom) and its score."""
         height, width = picture.shape[:2]
-        across, down = (int(side * (self._side / max(width, height)) + 0.5) for side in (width, height))
+        across, down = fitted_size(width, height, self._side)
         square = np.full((self._side, self._side, 3), self._padding, np.uint8)
         square[:down, :across] = cv2.resize(picture, (across, down))[..., ::-1]  # it takes BGR
         (found,) = self._network(square)

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from harness.inputs.frames import Pixels
 from harness.networks.exported import Exported
-from harness.networks.pixels import Picture
 
 
 class PoseEstimator:
@@ -17,7 +17,7 @@ class PoseEstimator:
         self._network = Exported(content, architecture, ["simcc_x", "simcc_y"])
         self._architecture = architecture
 
-    def __call__(self, picture: Picture, box: NDArray[np.float64]) -> NDArray[np.float64]:
+    def __call__(self, picture: Pixels, box: NDArray[np.float64]) -> NDArray[np.float64]:
         """[keypoints, 3]: x and y in the picture's pixels, and the confidence."""
         size = np.array(self._architecture["size"])
         step = ((box[2:] - box[:2]) * self._architecture["box_scale"] / size).max()  # per pixel of the crop

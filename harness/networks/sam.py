@@ -11,14 +11,10 @@ from PIL import Image
 from torch import Tensor
 from transformers import SamConfig, SamModel
 
+from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
-from harness.networks.pixels import Picture, normalised
+from harness.networks.pixels import fitted_size, normalised
 from harness.networks.pretrained import hub_layout, load_pretrained
-
-
-def input_size(width: int, height: int, side: int) -> tuple[int, int]:
-    scale = side / max(width, height)
-    return int(width * scale + 0.5), int(height * scale + 0.5)
 
 
 class Segmenter:
@@ -26,10 +22,10 @@ class Segmenter:
         self._model, self._architecture = model, architecture
         self.side: int = model.config.vision_config.image_size
 
-    def masks(self, picture: Picture, boxes: Tensor) -> Iterator[Tensor]:
-        """Bool [H, W] for each box. The boxes are in the pixels of the picture at its `input_size`."""
+    def masks(self, picture: Pixels, boxes: Tensor) -> Iterator[Tensor]:
+        """Bool [H, W] for each box. The boxes are in the pixels of the picture at its `fitted_size`."""
         (height, width), side, device = picture.shape[:2], self.side, self._model.device
-        resized = Image.fromarray(picture).resize(input_size(width, height, side), Image.Resampling.BILINEAR)
+        resized = Image.fromarray(picture).resize(fitted_size(width, height, side), Image.Resampling.BILINEAR)
         pixels = normalised(np.array(resized)[None], self._architecture, device)
         padded = F.pad(pixels, (0, side - resized.width, 0, side - resized.height))
         embeddings = self._model.get_image_embeddings(padded)

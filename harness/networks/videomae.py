@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from transformers import VideoMAEConfig, VideoMAEForVideoClassification
 
+from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
-from harness.networks.pixels import Picture, normalised
+from harness.networks.pixels import normalised
 from harness.networks.pretrained import load_pretrained
 from harness.networks.strict import checked_state
 from harness.networks.vit import affine_layout
@@ -30,7 +31,7 @@ class Classifier:
     def __init__(self, model: Any, architecture: Mapping[str, Any]) -> None:
         self._model, self._architecture = model, architecture
 
-    def __call__(self, views: Picture) -> Tensor:
+    def __call__(self, views: Pixels) -> Tensor:
         """Class probabilities for [views, frames, side, side, 3] levels."""
         logits: Tensor = self._model(normalised(views, self._architecture, self._model.device)).logits
         return logits.float().softmax(-1)

@@ -9,12 +9,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
 from harness.networks.cotracker import update
 from harness.networks.cotracker.encoder import STRIDE, Encoder
 from harness.networks.cotracker.update import chunk_size, linear
 from harness.networks.parameters import Parameters, build, requested_layout
-from harness.networks.pixels import Picture, upload
+from harness.networks.pixels import upload
 
 SEEDED_GAINS = {"flow_head": 0.05}
 _RADIUS, _LEVELS, _OCTAVES, _WINDOW = 3, 4, 10, 60
@@ -53,7 +54,7 @@ class PointTracker:
         self._update = update.Update(parameters / "updateformer")
         self._times = parameters.tensor("time_emb", 1, _WINDOW, _INPUT_WIDTH)
 
-    def encode(self, picture: Picture) -> Tensor:
+    def encode(self, picture: Pixels) -> Tensor:
         """A frame's features, which do not depend on the other frames or on the points."""
         image = upload(picture.copy(), self._times.device)[None].permute(0, 3, 1, 2).float()
         image = F.interpolate(image, self.size[::-1], mode="bilinear", align_corners=True)
