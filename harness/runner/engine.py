@@ -1,5 +1,7 @@
 """Score jobs on one device: networks are loaded once, and each video is decoded once."""
 
+import os
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -8,15 +10,18 @@ import msgspec
 
 from harness.errors import CaseError
 from harness.files import sha256_json
-from harness.inputs.decoder import Decoder, MiscountedError
 from harness.inputs.frames import VideoInfo
+from harness.inputs.stream import FrameStream, MiscountedError
 from harness.metrics.base import Task, implementation_of
 from harness.runner.allocator import reusing_memory
-from harness.runner.groups import Assignment, make_groups
-from harness.runner.work import Job, NetworkSetup, Outcome, Outcomes, Setup
+from harness.runner.groups import Assignment, ClipGroup, WholeGroup, make_groups
+from harness.runner.work import Job, NetworkSetup, Outcome, Outcomes, Scored, Setup
 
 if TYPE_CHECKING:
     from harness.networks.loaded import Network
+
+_VIDEOS_AT_ONCE = min(4, os.cpu_count() or 1)  # a decoder has one thread
+_Started = tuple[list[WholeGroup | ClipGroup], FrameStream]
 
 
 class Engine:
@@ -31,7 +36,7 @@ class Engine:
             for name, each in setup.metrics.items()
         }
         self._held = ExitStack()
-        self._decoder = self._held.enter_context(Decoder())
+        self._started: dict[str, _Started] = {}  # by sample_id
         if self._loaded and device == "cpu":
             self._held.enter_context(reusing_memory())
 
@@ -39,7 +44,17 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for _groups, stream in self._started.values():
+            stream.close()
         self._held.close()
+
+    def score_all(self, jobs: Sequence[Job]) -> Scored:
+        """While one video is scored, the next ones are being decoded."""
+        for index, job in enumerate(jobs):
+            for each in jobs[index : index + _VIDEOS_AT_ONCE]:
+                if each.case.sample_id not in self._started:
+                    self._started[each.case.sample_id] = self._start(each, each.video)
+            yield job, self.score(job)
 
     def score(self, job: Job) -> Outcomes:
         try:
@@ -53,9 +68,7 @@ class Engine:
             reason = str(error)
         return dict.fromkeys(job.findings, Outcome("error", reason=f"{job.case.video_name}: {reason}"))
 
-    def _score(self, job: Job, video: VideoInfo) -> Outcomes:
-        for network in self._loaded.values():
-            network.recent.clear()  # no video's score depends on the videos before it
+    def _start(self, job: Job, video: VideoInfo) -> _Started:
         assignments = {
             name: Assignment(
                 self._implementations[name],
@@ -67,8 +80,15 @@ class Engine:
         }
         groups = make_groups(assignments, video)
         wanted = set().union(*(group.wanted for group in groups))
-        with closing(self._decoder.frames(job.case.path("video"), video, wanted)) as frames:
-            for frame in frames:
+        return groups, FrameStream(job.case.path("video"), video, wanted)
+
+    def _score(self, job: Job, video: VideoInfo) -> Outcomes:
+        for network in self._loaded.values():
+            network.recent.clear()  # no video's score depends on the videos before it
+        started = self._started.pop(job.case.sample_id, None)
+        groups, stream = started or self._start(job, video)
+        with closing(stream):
+            for frame in stream:
                 for group in groups:
                     group.add(frame)
         described = {

@@ -24,5 +24,4 @@ class LocalExecutor:
         from harness.runner.engine import Engine
 
         with Engine(setup, self.devices[0]) as engine:
-            for job in jobs:
-                yield job, engine.score(job)
+            yield from engine.score_all(jobs)

@@ -14,7 +14,7 @@ from harness.errors import CaseError
 from harness.inputs import limits
 from harness.inputs.decoder import Decoder
 from tests.support.command import QUICK, harness, rows_of
-from tests.support.videos import decoded, flat, panning, write_exact, write_video
+from tests.support.videos import decoded, error_of, flat, panning, write_exact, write_video
 
 FRAMES = panning(8)
 
@@ -32,12 +32,6 @@ def remux(source, target, muxer=None, shift=0):
                 packet.stream, packet.pts, packet.dts = copy, packet.pts - ticks, packet.dts - ticks
                 new.mux(packet)
     return target
-
-
-def error_of(path):
-    with Decoder() as decoder, pytest.raises(CaseError) as caught:
-        decoder.probe(path, whole=True)
-    return str(caught.value)
 
 
 @pytest.mark.parametrize(

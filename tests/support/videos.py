@@ -1,12 +1,16 @@
 """Small generated videos."""
 
+from contextlib import closing
 from fractions import Fraction
 
 import av
 import numpy as np
+import pytest
 
 from harness.demo.scene import texture
-from harness.inputs.decoder import Decoder, MiscountedError
+from harness.errors import CaseError
+from harness.inputs.decoder import Decoder
+from harness.inputs.stream import FrameStream, MiscountedError
 
 
 def panning(count=6, size=(64, 48), step=2, seed=1):
@@ -55,10 +59,20 @@ def write_model(folder, flickers):
 
 def decoded(path, fps=None):
     """The description and every frame, as a metric gets them."""
+
+    def read(info):
+        with closing(FrameStream(path, info, range(info.frame_count))) as stream:
+            return info, [frame.pixels for frame in stream]
+
     with Decoder() as decoder:
         info, _ = decoder.probe(path, fps)
-        try:
-            return info, [frame.pixels for frame in decoder.frames(path, info, range(info.frame_count))]
-        except MiscountedError as miscounted:
-            info = miscounted.actual
-            return info, [frame.pixels for frame in decoder.frames(path, info, range(info.frame_count))]
+    try:
+        return read(info)
+    except MiscountedError as miscounted:
+        return read(miscounted.actual)
+
+
+def error_of(path):
+    with Decoder() as decoder, pytest.raises(CaseError) as caught:
+        decoder.probe(path, whole=True)
+    return str(caught.value)

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Container
-from multiprocessing.connection import Connection
 from pathlib import Path
+
+import numpy as np
 
 from harness.errors import CaseError
 from harness.inputs.decoding.container import ContainerReader
 from harness.inputs.decoding.pictures import AnimationReader, FolderReader, is_animation
 from harness.inputs.decoding.reader import Reader
-from harness.inputs.frames import make_frame
-from harness.processes import parent_connection
+from harness.processes import Connection, parent_connection
 
 _HEARTBEAT_SECONDS = 1.0
 
@@ -24,12 +24,12 @@ def _reader(path: Path, fps: float | None) -> Reader:
 def _answer(
     connection: Connection, path: Path, fps: float | None, wanted: Container[int], whole: bool
 ) -> None:
-    """Send the wanted frames, then the video's description. None is a sign of life."""
+    """Send each wanted frame's number and pixels, then the video's description. None is a sign of life."""
     reader = _reader(path, fps)
     last_sent = time.monotonic()
     for number, pixels in enumerate(reader.frames() if whole or wanted else ()):
         if number in wanted or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
-            connection.send(make_frame(number, pixels()) if number in wanted else None)
+            connection.send((number, np.ascontiguousarray(pixels())) if number in wanted else None)
             last_sent = time.monotonic()
         if not whole:
             break
@@ -39,7 +39,7 @@ def _answer(
 def main() -> None:
     with parent_connection() as connection:
         while True:
-            request = connection.recv()
+            request = connection.receive()
             try:
                 _answer(connection, *request)
             except CaseError as error:

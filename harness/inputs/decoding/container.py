@@ -14,6 +14,7 @@ import numpy as np
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideDataType
 from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from harness.errors import CaseError
@@ -24,6 +25,7 @@ from harness.inputs.limits import MAX_FRAME_PIXELS
 # These demuxers read only the open file. Playlists and concat scripts would open others, or the network.
 _OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "none"}
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}  # ITU-T H.273 codes
+_ONE_FRAME_PER_PACKET = ("h264", "hevc")  # unless it is interlaced
 _GRID_TOLERANCE = 0.25  # frames by which a timestamp may miss its place at a constant rate
 
 
@@ -31,7 +33,7 @@ class ContainerReader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._size: tuple[int, int] | None = None
-        self._ticks: list[int | None] | None = None
+        self._ticks: list[int | None] = []
 
     def describe(self) -> VideoInfo:
         if self._size is None:
@@ -42,12 +44,14 @@ class ContainerReader:
         return VideoInfo(*self._size, len(self._ticks), fps, timestamps)
 
     def frames(self) -> Iterator[LazyPixels]:
-        if self._ticks is None:
-            self._scan()
+        self._ticks = self._scan()
         ticks: list[int | None] = []
         with self._open() as (container, stream):
-            stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_FRAME_PIXELS)}
-            stream.thread_type = "SLICE"  # frame threads lose decoding errors
+            codec, converter = stream.codec_context, VideoReformatter()
+            codec.options = {"err_detect": "explode", "max_pixels": str(MAX_FRAME_PIXELS)}
+            codec.thread_count = 1  # with threads of either kind, FFmpeg overlooks some damage
+            if codec.name == "h264":
+                codec.options["strict"] = "strict"  # or it guesses the reordering depth, and may drop frames
             try:
                 for frame in container.decode(stream):
                     if not ticks:
@@ -58,15 +62,17 @@ class ContainerReader:
                         raise CaseError(f"frame {len(ticks)} is damaged")
                     ticks.append(frame.pts if self._has_timestamps else None)
                     check_frame_count(len(ticks))
-                    yield partial(_displayed, frame, matrix)
+                    yield partial(_displayed, frame, matrix, converter)
             except av.FFmpegError as error:
                 raise CaseError(
                     f"it is damaged or truncated near frame {len(ticks)}: {error.strerror}"
                 ) from None
-        if self._ticks is None or len(ticks) != len(self._ticks):
+            if ticks and codec.name in _ONE_FRAME_PER_PACKET and not frame.interlaced_frame:
+                _check_none_lost(self._ticks, ticks)
+        if len(ticks) != len(self._ticks):
             self._ticks = ticks
 
-    def _scan(self) -> None:
+    def _scan(self) -> list[int | None]:
         """Read every packet without decoding. Headers lie about the count, and truncation shows here."""
         with self._open() as (container, stream):
             check_frame_size(stream.codec_context.width, stream.codec_context.height)
@@ -89,18 +95,21 @@ class ContainerReader:
         _check_riff_length(self._path)
         if demuxer.startswith("mov"):
             _check_box_length(self._path)
-        self._ticks = ticks
+        return ticks
 
     @contextmanager
     def _open(self) -> Iterator[tuple[InputContainer, VideoStream]]:
         av.logging.set_level(av.logging.ERROR)
         av.logging.set_skip_repeated(False)
         with self._path.open("rb") as file, av.logging.Capture(local=False) as self._log:
+            # FFmpeg would decode the first frames to describe the streams. An MP4's index says enough.
+            is_mp4 = file.peek(8)[4:8] == b"ftyp"
             try:
                 container = av.open(
                     _Nameless(file),
                     "r",
                     options={**_OPEN_OPTIONS, "max_pixels": str(MAX_FRAME_PIXELS)},
+                    container_options={"codec_whitelist": "none"} if is_mp4 else {},
                     metadata_errors="replace",
                 )
             except (av.FFmpegError, OSError):
@@ -156,9 +165,18 @@ def _check_first(frame: av.VideoFrame) -> tuple[int, ...]:
     return (a, b, c, d) if a or b else (1, 0, 0, 1)
 
 
-def _displayed(frame: av.VideoFrame, matrix: tuple[int, ...]) -> Pixels:
+def _check_none_lost(listed: list[int | None], decoded: list[int | None]) -> None:
+    """A decoder skips a frame with a damaged header in silence. A trim may cost only the leading frames."""
+    first = decoded[0]
+    if first is not None and (
+        lost := sum(tick is not None and tick > first for tick in {*listed} - {*decoded})
+    ):
+        raise CaseError(f"it is damaged: {lost} of its {len(listed)} frames cannot be decoded")
+
+
+def _displayed(frame: av.VideoFrame, matrix: tuple[int, ...], converter: VideoReformatter) -> Pixels:
     """The matrix sends a stored pixel (x, y) to (a x + c y, b x + d y)."""
-    pixels = frame.to_ndarray(format="rgb24").astype(np.uint8, copy=False)
+    pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray().astype(np.uint8, copy=False)
     a, b, c, d = matrix
     return pixels[:: d or 1, ::a] if a else pixels.transpose(1, 0, 2)[::b, :: c or 1]
 
