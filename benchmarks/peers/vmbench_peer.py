@@ -1,4 +1,4 @@
-"""VMBench's procedure on stock parts: transformers, sam2, pyiqa, and the ports in the ayase package.
+"""VMBench's procedure on stock parts: transformers, sam2, pyiqa, rtmlib, and the ports in the ayase package.
 
 The released code needs mmcv and compiled operators. Like it, this shares no work between masks, windows or views.
 """
@@ -25,10 +25,10 @@ from sam2.sam2_image_predictor import SAM2ImagePredictor
 from sentencepiece import SentencePieceProcessor
 from torchvision.transforms import functional as transforms
 
-from benchmarks.peers import sam2_peer
+from benchmarks.peers import rtmlib_peer, sam2_peer
 from benchmarks.peers.install import PEERS, make_importable
 from harness.inputs.cases import read_cases
-from harness.networks import q_align, rtmdet, rtmpose
+from harness.networks import q_align
 from harness.protocol.folder import Protocol
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -64,11 +64,7 @@ class Peer:
             files["tracker"], tracker["config"], tracker["image_size"], device, True
         )
         self.video_sam.fill_hole_area = 0
-        # The same ONNX sessions as ours, so only the rules are compared.
-        self.pose_networks = [
-            module.load(files[role].read_bytes(), self.architectures[role], torch.device("cpu"))
-            for module, role in ((rtmdet, "person_detector"), (rtmpose, "pose"))
-        ]
+        self.pose = rtmlib_peer.pose_finder(files["person_detector"], files["pose"])
         self.amplitude = 0.0  # of the latest video
         self.qualities: list[float] = []
 
@@ -175,10 +171,7 @@ class Peer:
         return not tracks[0].shape[2] or is_excused(kind, *tracks, start, frames.shape[2:0:-1])
 
     def object_integrity(self, frames: np.ndarray, noun: str, fps: float) -> float:
-        find, estimate = self.pose_networks
-        whole = np.array([0, 0, *frames.shape[2:0:-1]], float)
-        found = zip(frames, map(find, frames), strict=True)
-        return integrity_of([estimate(frame, box if score > 0.3 else whole) for frame, (box, score) in found])
+        return integrity_of([self.pose(frame) for frame in frames])
 
 
 def is_excused(

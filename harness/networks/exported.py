@@ -25,10 +25,14 @@ class Exported:
         if missing := set(outputs) - {each.name for each in self._session.get_outputs()}:
             raise ValueError(f"it has no output called {' or '.join(sorted(missing))}")
         self._input, self._outputs = self._session.get_inputs()[0].name, list(outputs)
-        self._mean, self._std = (np.array(architecture[name], np.float32) for name in ("mean", "std"))
+        self._mean, self._std = (
+            np.array(architecture[name], np.float32)[:, None, None] for name in ("mean", "std")
+        )
 
     def __call__(self, picture: Pixels) -> list[NDArray[np.float32]]:
-        pixels = ((picture - self._mean) / self._std).transpose(2, 0, 1)[None]
+        pixels = picture.transpose(2, 0, 1)[None].astype(np.float32, order="C")
+        pixels -= self._mean
+        pixels /= self._std
         outputs = [batch[0] for batch in self._session.run(self._outputs, {self._input: pixels})]
         if not all(np.isfinite(output).all() for output in outputs):
             raise CaseError("a pose network gave non-finite output")

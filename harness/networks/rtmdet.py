@@ -23,8 +23,8 @@ class PersonDetector:
         height, width = picture.shape[:2]
         across, down = fitted_size(width, height, self._side)
         square = np.full((self._side, self._side, 3), self._padding, np.uint8)
-        square[:down, :across] = cv2.resize(picture, (across, down))[..., ::-1]  # it takes BGR
-        (found,) = self._network(square)
+        square[:down, :across] = cv2.resize(picture, (across, down))
+        (found,) = self._network(square[..., ::-1])  # it takes BGR
         best = max(found, key=lambda detection: detection[4], default=np.zeros(5))
         return best[:4] / np.array([across / width, down / height] * 2), float(best[4])
 

@@ -14,7 +14,7 @@ from harness.metrics.base import implementation_of
 from harness.metrics.excuses import excuse
 from harness.metrics.integrity import integrity
 from harness.metrics.point_tracks import Tracks
-from harness.networks import cotracker
+from harness.networks import cotracker, rtmdet, rtmpose
 from harness.networks.seeded import seeded_state
 from harness.protocol.shipped import load_protocol
 from harness.weights.store import obtain
@@ -61,6 +61,22 @@ def test_cotracker_equals_metas_code(peers, backward):
     assert (tracks[0] - places).abs().max() > 2
     torch.testing.assert_close(ours[..., :2], tracks[0], atol=0.01, rtol=0)
     torch.testing.assert_close(ours[..., 2], visible[0], atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("size", [(320, 192), (192, 320)])
+def test_poses_equal_rtmlibs(peers, tmp_path, size):
+    weights = load_protocol(vmbench_stand_in("vmbench_v1", tmp_path / "stand_in")).definition.weights
+    files = {role: Path(obtain(weights[role]).path) for role in ("person_detector", "pose")}
+    detect, estimate = (
+        network.load(file.read_bytes(), weights[role].architecture, torch.device("cpu"))
+        for network, (role, file) in zip((rtmdet, rtmpose), files.items(), strict=True)
+    )
+    stock = peers.rtmlib_peer.pose_finder(*files.values())
+    for frame in panning(5, size, step=40):
+        box, score = detect(frame)
+        pose = estimate(frame, box if score > 0.3 else np.array([0, 0, *size], float))
+        print(f"RTMPose: {np.abs(pose - stock(frame)).max(0)} (x, y, confidence), box score {score:.2f}")
+        np.testing.assert_allclose(pose, stock(frame), atol=1e-3)
 
 
 @given(st.integers(0, 10**6), st.floats(0, 12))
