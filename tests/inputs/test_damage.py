@@ -16,6 +16,19 @@ def packets_of(path):
         return [bytes(packet) for packet in container.demux() if packet.size]
 
 
+def second_keyframe(path):
+    with av.open(str(path)) as container:
+        return [number for number, packet in enumerate(container.demux()) if packet.is_keyframe][1]
+
+
+def as_filler(packet):
+    """The H.264 packet with its last slice marked as filler."""
+    last = 0
+    while (following := last + 4 + int.from_bytes(packet[last : last + 4])) < len(packet):
+        last = following
+    return packet[: last + 4] + bytes([12]) + packet[last + 5 :]
+
+
 def copy(source, target, first=0, timed=True):
     """A stream copy from packet `first`. Without `timed`, nothing says that the frames are reordered."""
     with av.open(str(source)) as old, av.open(str(target), "w") as new:
@@ -31,11 +44,8 @@ def copy(source, target, first=0, timed=True):
 @pytest.mark.parametrize("number", [0, 5, 11])
 def test_a_missing_slice_fails_the_case(tmp_path, number):
     path = write_video(tmp_path / "a.mp4", FRAMES, slices="4")
-    packet, last = packets_of(path)[number], 0
-    while (following := last + 4 + int.from_bytes(packet[last : last + 4])) < len(packet):
-        last = following
-    filler = bytes([12])
-    path.write_bytes(path.read_bytes().replace(packet, packet[: last + 4] + filler + packet[last + 5 :]))
+    packet = packets_of(path)[number]
+    path.write_bytes(path.read_bytes().replace(packet, as_filler(packet)))
     assert "damaged" in error_of(path)
 
 
@@ -47,15 +57,28 @@ def test_a_frame_that_the_decoder_skips_fails_the_case(tmp_path):
     assert error_of(path) == "it is damaged: 1 of its 12 frames cannot be decoded"
 
 
+def test_a_lost_first_keyframe_is_not_taken_for_a_trim(tmp_path):
+    path = write_video(tmp_path / "a.mp4", FRAMES, g="6")
+    packet = packets_of(path)[0]
+    path.write_bytes(path.read_bytes().replace(packet, as_filler(packet)))
+    assert "damaged" in error_of(path)
+
+
 @pytest.mark.parametrize(("codec", "option"), [("libx264", "x264-params"), ("libx265", "x265-params")])
 def test_a_cut_at_an_open_group_loses_only_its_leading_frames(tmp_path, codec, option):
     settings = {option: "open-gop=1:keyint=6:min-keyint=6:scenecut=0:bframes=3:b-adapt=0"}
     whole = write_video(tmp_path / "whole.mkv", FRAMES, codec=codec, **settings)
-    with av.open(str(whole)) as container:
-        second_key = [number for number, packet in enumerate(container.demux()) if packet.is_keyframe][1]
-    assert second_key < 6
-    _, pixels = decoded(copy(whole, tmp_path / "cut.mkv", second_key))
+    assert second_keyframe(whole) < 6
+    _, pixels = decoded(copy(whole, tmp_path / "cut.mkv", second_keyframe(whole)))
     np.testing.assert_array_equal(pixels, decoded(whole)[1][6:])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cut_that_refers_to_absent_frames_is_not_damaged(tmp_path, seed):
+    settings = {"x264-params": f"open-gop=1:keyint={7 + 2 * seed}:scenecut=0:b-adapt=0"}
+    whole = write_video(tmp_path / "whole.mkv", panning(40, seed=seed), **settings)
+    _, pixels = decoded(copy(whole, tmp_path / "cut.mkv", second_keyframe(whole)))
+    np.testing.assert_array_equal(pixels, decoded(whole)[1][7 + 2 * seed :])
 
 
 def test_no_frame_is_dropped_when_the_reordering_depth_is_not_declared(tmp_path):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import av.logging
@@ -14,10 +14,12 @@ import numpy as np
 from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideDataType
 from av.stream import Disposition
+from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from harness.errors import CaseError
+from harness.inputs.decoding import damage
 from harness.inputs.decoding.reader import LazyPixels, check_frame_count, check_frame_size, check_same_size
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.inputs.limits import MAX_FRAME_PIXELS
@@ -25,7 +27,6 @@ from harness.inputs.limits import MAX_FRAME_PIXELS
 # These demuxers read only the open file. Playlists and concat scripts would open others, or the network.
 _OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "none"}
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}  # ITU-T H.273 codes
-_ONE_FRAME_PER_PACKET = ("h264", "hevc")  # unless it is interlaced
 _GRID_TOLERANCE = 0.25  # frames by which a timestamp may miss its place at a constant rate
 
 
@@ -34,6 +35,8 @@ class ContainerReader:
         self._path = path
         self._size: tuple[int, int] | None = None
         self._ticks: list[int | None] = []
+        self._first_key: int | None = None  # the first keyframe's timestamp
+        self._starts_open = False  # H.264 that was cut at an open group of pictures
 
     def describe(self) -> VideoInfo:
         if self._size is None:
@@ -47,11 +50,8 @@ class ContainerReader:
         self._ticks = self._scan()
         ticks: list[int | None] = []
         with self._open() as (container, stream):
-            codec, converter = stream.codec_context, VideoReformatter()
-            codec.options = {"err_detect": "explode", "max_pixels": str(MAX_FRAME_PIXELS)}
-            codec.thread_count = 1  # with threads of either kind, FFmpeg overlooks some damage
-            if codec.name == "h264":
-                codec.options["strict"] = "strict"  # or it guesses the reordering depth, and may drop frames
+            self._configure(stream.codec_context)
+            converter = VideoReformatter()
             try:
                 for frame in container.decode(stream):
                     if not ticks:
@@ -67,10 +67,19 @@ class ContainerReader:
                 raise CaseError(
                     f"it is damaged or truncated near frame {len(ticks)}: {error.strerror}"
                 ) from None
-            if ticks and codec.name in _ONE_FRAME_PER_PACKET and not frame.interlaced_frame:
-                _check_none_lost(self._ticks, ticks)
+            one_per_packet = stream.codec.name in ("h264", "hevc") and ticks and not frame.interlaced_frame
+        if one_per_packet and self._first_key is not None:
+            damage.check_none_lost(self._ticks, ticks, self._first_key)
         if len(ticks) != len(self._ticks):
             self._ticks = ticks
+
+    def _configure(self, codec: VideoCodecContext) -> None:
+        codec.thread_count = 1  # with threads of either kind, FFmpeg overlooks some damage
+        codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+        if not self._starts_open:  # after such a cut, harmless references to absent frames would be fatal
+            codec.options["err_detect"] = "explode"
+        if codec.name == "h264":
+            codec.options["strict"] = "strict"  # or it guesses the reordering depth, and may drop frames
 
     def _scan(self) -> list[int | None]:
         """Read every packet without decoding. Headers lie about the count, and truncation shows here."""
@@ -86,15 +95,18 @@ class ContainerReader:
                         check_frame_count(listed)
                         if not packet.is_discard:
                             ticks.append(packet.pts if self._has_timestamps else None)
+                        if packet.is_keyframe and self._first_key is None and self._has_timestamps:
+                            self._first_key = packet.pts
+                            self._starts_open = _begins_open_group(packet, stream)
             except av.FFmpegError as error:
                 raise CaseError(f"it is damaged or truncated: {error.strerror}") from None
             demuxer = container.format.name
             complaints = [message.strip() for _, name, message in self._log if name == demuxer]
         if complaints:
             raise CaseError(f"it is damaged or truncated: {complaints[0]}")
-        _check_riff_length(self._path)
+        damage.check_riff_length(self._path)
         if demuxer.startswith("mov"):
-            _check_box_length(self._path)
+            damage.check_box_length(self._path)
         return ticks
 
     @contextmanager
@@ -113,7 +125,7 @@ class ContainerReader:
                     metadata_errors="replace",
                 )
             except (av.FFmpegError, OSError):
-                raise CaseError(_why_unreadable(self._path)) from None
+                raise CaseError(damage.why_unreadable(self._path)) from None
             with container:
                 streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
                 if not streams:
@@ -165,13 +177,11 @@ def _check_first(frame: av.VideoFrame) -> tuple[int, ...]:
     return (a, b, c, d) if a or b else (1, 0, 0, 1)
 
 
-def _check_none_lost(listed: list[int | None], decoded: list[int | None]) -> None:
-    """A decoder skips a frame with a damaged header in silence. A trim may cost only the leading frames."""
-    first = decoded[0]
-    if first is not None and (
-        lost := sum(tick is not None and tick > first for tick in {*listed} - {*decoded})
-    ):
-        raise CaseError(f"it is damaged: {lost} of its {len(listed)} frames cannot be decoded")
+def _begins_open_group(keyframe: "av.Packet[Any]", stream: VideoStream) -> bool:
+    """Whether it is H.264 without an IDR slice, so that later frames may refer past it. Empties the packet."""
+    if stream.codec.name != "h264":
+        return False
+    return not av.BitStreamFilterContext("filter_units=pass_types=5", stream).filter(keyframe)
 
 
 def _displayed(frame: av.VideoFrame, matrix: tuple[int, ...], converter: VideoReformatter) -> Pixels:
@@ -179,45 +189,3 @@ def _displayed(frame: av.VideoFrame, matrix: tuple[int, ...], converter: VideoRe
     pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray().astype(np.uint8, copy=False)
     a, b, c, d = matrix
     return pixels[:: d or 1, ::a] if a else pixels.transpose(1, 0, 2)[::b, :: c or 1]
-
-
-def _check_riff_length(path: Path) -> None:
-    """An AVI that is cut between two packets shows it only in its chunk lengths."""
-    end, size = 0, path.stat().st_size
-    with path.open("rb") as file:
-        while (header := file.read(8))[:4] == b"RIFF":
-            length = int.from_bytes(header[4:], "little")
-            if length == 0xFFFFFFFF:  # written to a pipe
-                return
-            end = file.seek(end + 8 + length + length % 2)
-            if end > size + 1:
-                raise CaseError(f"it is truncated: {size:,} of {end:,} bytes")
-
-
-def _check_box_length(path: Path) -> None:
-    """An MP4 whose index comes first, cut between two packets, shows it only in its media box's length."""
-    end, size = 0, path.stat().st_size
-    with path.open("rb") as file:
-        while len(header := file.read(16)) == 16:
-            length, kind, long_length = struct.unpack(">I4sQ", header)
-            length = long_length if length == 1 else length
-            if length < 8:  # 0 stands for the rest of the file
-                return
-            end += length
-            if end > size and kind == b"mdat":
-                raise CaseError(f"it is truncated: {size:,} of {end:,} bytes")
-            file.seek(min(end, size))
-
-
-def _why_unreadable(path: Path) -> str:
-    with path.open("rb") as file:
-        start = file.read(512).lstrip()
-    if not start:
-        return "the file is empty"
-    if start.startswith((b"#EXTM3U", b"ffconcat")) or b"<MPD" in start:
-        return "it is a playlist or concat script, not a video; these are never followed"
-    if start.startswith((b"<", b"{", b"version https://git-lfs")):
-        return f"it is text (a web page or a download's placeholder), not a video: {start[:30]!r}"
-    if start[4:8] == b"ftyp":
-        return "it is truncated or damaged: the MP4 index (moov) cannot be read"
-    return "it is not a readable MP4, MOV, MKV, WebM, AVI, GIF or WebP file"
