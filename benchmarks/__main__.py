@@ -10,7 +10,7 @@ import click
 import torch
 
 from benchmarks import commands
-from benchmarks.comparison import compare
+from benchmarks.comparison import compare, compare_folders
 from benchmarks.footage import Footage
 from benchmarks.peers.install import RAFT_SINTEL
 from benchmarks.stand_ins import stand_in
@@ -26,7 +26,7 @@ _FOOTAGE = {
     "vbench_quality_v1": _CLIPS,
     "vmbench_v1": [Footage(_WIDE, 5, fps=4)],
 }
-_SECTIONS = (*_FOOTAGE, "scaling", "commands", "refusals")
+_SECTIONS = (*_FOOTAGE, "folders", "scaling", "commands", "refusals")
 
 
 def _protocol(name: str, folder: Path) -> Path:
@@ -70,6 +70,8 @@ def main(sections: tuple[str, ...], device: str, full_size: bool) -> None:
             folder = Path(scratch, section)
             if section == "scaling":
                 commands.scaling(_protocol("long_sequence_v1", Path(scratch)), folder, device)
+            elif section == "folders":
+                compare_folders([*_CLIPS[::2], Footage(_HD, 81)], folder)
             elif section == "commands":
                 commands.start_up(folder)
             elif section == "refusals":

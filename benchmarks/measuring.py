@@ -12,11 +12,20 @@ import psutil
 
 Value = TypeVar("Value")
 _SAMPLE_SECONDS = 0.05
+_BRIEF_SECONDS = 2
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int  # resident, of the process and its children
+
+
+def typical(work: Callable[[], Value]) -> tuple[Value, Cost]:
+    """One run, or the median of five if it is brief."""
+    runs = [measured(work)]
+    if runs[0][1].seconds < _BRIEF_SECONDS:
+        runs += [measured(work) for _ in range(4)]
+    return sorted(runs, key=lambda run: run[1].seconds)[len(runs) // 2]
 
 
 def measured(work: Callable[[], Value]) -> tuple[Value, Cost]:
