@@ -13,6 +13,7 @@ from benchmarks.footage import Footage
 from benchmarks.measuring import Cost, gigabytes, isolated, print_header, print_row, typical
 from harness.protocol.folder import Protocol
 from harness.protocol.shipped import load_protocol
+from harness.runner.allocator import reusing_memory
 from harness.runner.plan import make_plan, select_metrics
 from harness.runner.scoring import make_setup
 from harness.runner.validation import check_cases, inspect_videos, problems_of
@@ -117,7 +118,8 @@ def _time_their_folder(videos: Path) -> Timing:
     from benchmarks.peers.vbench_peer import temporal_flickering
 
     peer = temporal_flickering({})
-    return Timing(*typical(lambda: {path.stem: peer(path) for path in videos.iterdir()}))
+    with reusing_memory():  # the peer at its best: otherwise it spends up to half its time in page faults
+        return Timing(*typical(lambda: {path.stem: peer(path) for path in videos.iterdir()}))
 
 
 def compare_folders(footage: Sequence[Footage], folder: Path, count: int = 20) -> None:
