@@ -37,6 +37,11 @@ class UnavailableError(HarnessError):
     exit_code = 5
 
 
+def missing_package(user: str, cause: ModuleNotFoundError, extra: str | None) -> UnavailableError:
+    remedy = f"; install the extra: pip install '.[{extra}]'" if extra else ""
+    return UnavailableError(f"{user} needs the package {cause.name}{remedy}")
+
+
 class CaseError(Exception):
     """Fails one case's rows; the run goes on. The message is published, so it holds no absolute path."""
 

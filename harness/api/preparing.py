@@ -9,6 +9,7 @@ import numpy as np
 from harness.api.reading import StrPath
 from harness.errors import CaseError, InputError
 from harness.files import write_new
+from harness.inputs.cases import check_output_name
 from harness.inputs.discover import discover
 from harness.inputs.first_frame import Matching, read_source
 from harness.inputs.geometry import COMPUTED_MODES
@@ -38,8 +39,7 @@ def bind(
     """Match videos with source images, and write the cases file `output` and a sheet to look at."""
     if geometry and geometry not in COMPUTED_MODES:
         raise InputError(f"no geometry type {geometry}; they are {', '.join(COMPUTED_MODES)}")
-    if Path(output).suffix.lower() != ".jsonl":
-        raise InputError(f"{output}: the cases are written as JSON Lines, so the name must end in .jsonl")
+    check_output_name(Path(output))
     protocol, metric = _MATCHING_RULES
     rules = msgspec.convert(
         load_protocol(protocol).metrics[metric].settings["prompts"]["first_frame"], Matching

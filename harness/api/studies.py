@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 
 from harness.api.reading import Paths, StrPath, as_list, verify
-from harness.errors import InputError, UnavailableError
+from harness.errors import InputError, missing_package
 from harness.files import pretty_json, read_document, write_atomically, write_new
 from harness.inputs import tables
-from harness.inputs.cases import read_cases
+from harness.inputs.cases import check_output_name, read_cases
 from harness.results.contents import refuse_mixed
 from harness.study.alignment import Alignment, measure_alignment
 from harness.study.coverage import Coverage, coverage_of
@@ -28,9 +28,7 @@ def _study_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UnavailableError(
-            f"this needs the package {error.name}; install the extra: pip install '.[study]'"
-        ) from None
+        raise missing_package("this", error, "study") from None
 
 
 def align(
@@ -127,8 +125,7 @@ def _read_captions(path: Path) -> list[str]:
 
 def accept_prompts(folder: StrPath, output: StrPath, *, sheet: StrPath | None = None) -> Coverage:
     """Turn the reviewed sheet into a cases file."""
-    if Path(output).suffix.lower() != ".jsonl":
-        raise InputError(f"{output}: the cases are written as JSON Lines, so the name must end in .jsonl")
+    check_output_name(Path(output))
     made = read_document(Path(folder, CANDIDATES), Candidates, "a list of candidate prompts")
     cases = accepted_cases(made, Path(sheet or Path(folder, SHEET)))
     write_new(Path(output), msgspec.json.Encoder().encode_lines(cases))

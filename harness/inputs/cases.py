@@ -48,6 +48,11 @@ def read_cases(path: Path, videos: Path, fps: float | None = None) -> list[Case]
     return cases
 
 
+def check_output_name(path: Path) -> None:
+    if path.suffix.lower() != ".jsonl":
+        raise InputError(f"{path}: the cases are written as JSON Lines, so the name must end in .jsonl")
+
+
 def repeated_ids(cases: list[Case]) -> list[str]:
     origins = defaultdict(list)
     for case in cases:

@@ -12,7 +12,7 @@ from torch import Tensor
 from harness.files import Record
 from harness.inputs.frames import Frame, Pixels
 from harness.metrics.base import Measurement, Scorer, rounded
-from harness.metrics.batching import in_batches, require_finite
+from harness.metrics.batching import batch_size, in_batches, require_finite
 
 View = tuple[tuple[bytes, ...], int]  # its frames' digests, and where its crop starts
 
@@ -69,7 +69,7 @@ class Commonsense(Scorer[Settings]):
         views = Counter(
             (tuple(map(self._digests.__getitem__, clip)), crop) for clip in self._clips for crop in crops
         )
-        step = 1 if network.device.type == "cpu" else settings.crops
+        step = batch_size(network, self.task, cpu=1, cuda=settings.crops)
         distinct = list(views)
         outputs = [
             in_batches(network, self._classify, distinct[at : at + step]) for at in range(0, len(views), step)

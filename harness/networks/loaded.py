@@ -11,7 +11,7 @@ from typing import Any, cast
 import torch
 from safetensors import SafetensorError
 
-from harness.errors import InputError, UnavailableError
+from harness.errors import InputError, UnavailableError, missing_package
 from harness.networks.checkpoint import read_state
 from harness.protocol.definition import DeviceClass, Weight
 
@@ -35,9 +35,7 @@ class Network:
         try:
             self.model: Any = self._load(weight, path, parts)
         except ModuleNotFoundError as error:
-            extra = _EXTRAS.get(str(error.name))
-            remedy = f"; install the extra: pip install '.[{extra}]'" if extra else ""
-            raise UnavailableError(f"{weight.network} needs the package {error.name}{remedy}") from None
+            raise missing_package(str(weight.network), error, _EXTRAS.get(str(error.name))) from None
         except torch.OutOfMemoryError:
             raise UnavailableError(f"{device} has too little free memory for {weight.network}") from None
         except pickle.UnpicklingError:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from harness.errors import HarnessError, InputError, UnavailableError
+from harness.errors import HarnessError, InputError, UnavailableError, missing_package
 from harness.files import sha256_file
 from harness.inputs.fingerprint import fingerprint
 from harness.protocol.definition import Weight
@@ -155,8 +155,8 @@ def ray_executor(address: str, device: str) -> Iterator[RayExecutor]:
         raise InputError("with --ray, --device is auto, cpu or cuda")
     try:
         import ray
-    except ModuleNotFoundError:
-        raise UnavailableError("--ray needs the extra: pip install '.[ray]'") from None
+    except ModuleNotFoundError as error:
+        raise missing_package("--ray", error, "ray") from None
     connected = ray.is_initialized()  # by the caller, who then keeps the connection
     try:
         if not connected:
