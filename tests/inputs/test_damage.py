@@ -6,14 +6,9 @@ import av
 import numpy as np
 import pytest
 
-from tests.support.videos import decoded, error_of, panning, write_video
+from tests.support.videos import decoded, error_of, packets_of, panning, write_video
 
 FRAMES = panning(12, (128, 128))
-
-
-def packets_of(path):
-    with av.open(str(path)) as container:
-        return [bytes(packet) for packet in container.demux() if packet.size]
 
 
 def second_keyframe(path):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from benchmarks.stand_ins import seeded_file, stand_in
-from harness.inputs.decoder import Decoder
+from harness.inputs.stream import FrameStream
 from harness.protocol.shipped import load_protocol
 from tests.support.command import harness, printed, read_lines, rows_of, summary_of
 from tests.support.videos import flat, panning, write_exact, write_video
@@ -89,8 +89,8 @@ def test_scores_depend_on_neither_batch_size_nor_order_nor_company(scored, foota
 
 
 def test_several_protocols_decode_a_video_once(footage, both, tmp_path, monkeypatch):
-    passes, frames = [], Decoder.frames
-    monkeypatch.setattr(Decoder, "frames", lambda *given: passes.append(given[1].name) or frames(*given))
+    passes, start = [], FrameStream.__init__
+    monkeypatch.setattr(FrameStream, "__init__", lambda *given: passes.append(given[1].name) or start(*given))
     chosen = ("--metric", SMOOTHNESS, "--metric", "vbench_temporal_flickering")
     harness("run", footage, *both, *chosen, "-o", tmp_path / "result")
     assert sorted(passes) == ["long.mp4", "short.mp4"]

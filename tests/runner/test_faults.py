@@ -6,12 +6,16 @@ import random
 import signal
 import subprocess
 import time
+from contextlib import closing
 
+import numpy as np
 import pytest
 
+from harness.inputs.frames import VideoInfo
+from harness.inputs.stream import FrameStream
 from harness.runner.engine import Engine
 from tests.support.command import COMMAND, QUICK, harness, rows_of
-from tests.support.videos import flat, write_exact, write_model
+from tests.support.videos import decoded, flat, packets_of, write_exact, write_model
 
 KILLS = 20
 
@@ -91,6 +95,25 @@ def test_a_video_that_changes_mid_run_fails_and_poisons_no_cache(videos, tmp_pat
     (videos / "01.mp4").write_bytes(original)
     harness("run", videos, *QUICK, "-o", tmp_path / "again")
     assert rows_of(tmp_path / "again")["01"]["score"] == pytest.approx(1 - 20 / 255)
+
+
+def test_damage_found_while_decoding_ahead_fails_only_its_case(tmp_path):
+    videos = write_model(tmp_path / "videos", [10, 20, 30, 40, 50, 60])
+    path = write_exact(videos / "02.mp4", flat(*range(0, 240, 20)), g="1")
+    path.write_bytes(path.read_bytes().replace(packet := packets_of(path)[-1], packet[:-8] + bytes(8)))
+    harness("run", videos, *QUICK, "-o", tmp_path / "r", code=1)
+    rows = rows_of(tmp_path / "r")
+    assert "damaged" in rows.pop("02")["reason"]
+    assert [255 * (1 - row["score"]) for row in rows.values()] == pytest.approx([10, 20, 40, 50, 60])
+
+
+def test_an_abandoned_stream_leaves_the_next_one_a_sound_decoder(tmp_path):
+    frames = flat(*range(200))
+    path = write_exact(tmp_path / "a.mp4", frames)
+    for _ in range(3):
+        with closing(FrameStream(path, VideoInfo(32, 32, 200, 8), range(200))) as stream:
+            assert next(iter(stream)).number == 0
+        np.testing.assert_array_equal(decoded(path)[1], frames)
 
 
 def test_two_runs_share_a_cache(videos, tmp_path):

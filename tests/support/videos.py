@@ -76,3 +76,8 @@ def error_of(path):
     with Decoder() as decoder, pytest.raises(CaseError) as caught:
         decoder.probe(path, whole=True)
     return str(caught.value)
+
+
+def packets_of(path):
+    with av.open(str(path)) as container:
+        return [bytes(packet) for packet in container.demux() if packet.size]
