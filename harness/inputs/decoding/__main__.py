@@ -27,7 +27,7 @@ def _answer(
     """Send each wanted frame's number and pixels, then the video's description. None is a sign of life."""
     reader = _reader(path, fps)
     last_sent = time.monotonic()
-    for number, pixels in enumerate(reader.frames() if whole or wanted else ()):
+    for number, pixels in enumerate(reader.frames()):
         if number in wanted or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
             connection.send((number, np.ascontiguousarray(pixels())) if number in wanted else None)
             last_sent = time.monotonic()

@@ -39,8 +39,6 @@ class ContainerReader:
         self._starts_open = False  # H.264 that was cut at an open group of pictures
 
     def describe(self) -> VideoInfo:
-        if self._size is None:
-            next(self.frames(), None)
         if self._size is None or not self._ticks:
             raise CaseError("no frame decodes")
         fps, timestamps = frame_rate(self._ticks, self._time_base, self._nominal_rates)

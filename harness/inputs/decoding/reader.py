@@ -12,7 +12,7 @@ LazyPixels = Callable[[], Pixels]
 
 class Reader(Protocol):
     def describe(self) -> VideoInfo:
-        """An estimate that is cheap to make; exact once `frames` has run to its end."""
+        """An estimate once `frames` has begun; exact once it has run to its end."""
 
     def frames(self) -> Iterator[LazyPixels]:
         """Each frame, converted to RGB only if it is called before the next is taken."""
