@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from tests.support.videos import decoded, error_of, packets_of, panning, write_video
+from tests.support.videos import decoded, error_of, packets_of, panning, remux, write_video
 
 FRAMES = panning(12, (128, 128))
 
@@ -22,18 +22,6 @@ def as_filler(packet):
     while (following := last + 4 + int.from_bytes(packet[last : last + 4])) < len(packet):
         last = following
     return packet[: last + 4] + bytes([12]) + packet[last + 5 :]
-
-
-def copy(source, target, first=0, timed=True):
-    """A stream copy from packet `first`. Without `timed`, nothing says that the frames are reordered."""
-    with av.open(str(source)) as old, av.open(str(target), "w") as new:
-        stream = new.add_stream_from_template(old.streams[0])
-        for number, packet in enumerate([packet for packet in old.demux() if packet.size][first:]):
-            packet.stream = stream
-            if not timed:
-                packet.pts = packet.dts = number * packet.duration
-            new.mux(packet)
-    return target
 
 
 @pytest.mark.parametrize("number", [0, 5, 11])
@@ -64,7 +52,7 @@ def test_a_cut_at_an_open_group_loses_only_its_leading_frames(tmp_path, codec, o
     settings = {option: "open-gop=1:keyint=6:min-keyint=6:scenecut=0:bframes=3:b-adapt=0"}
     whole = write_video(tmp_path / "whole.mkv", FRAMES, codec=codec, **settings)
     assert second_keyframe(whole) < 6
-    _, pixels = decoded(copy(whole, tmp_path / "cut.mkv", second_keyframe(whole)))
+    _, pixels = decoded(remux(whole, tmp_path / "cut.mkv", second_keyframe(whole)))
     np.testing.assert_array_equal(pixels, decoded(whole)[1][6:])
 
 
@@ -72,13 +60,13 @@ def test_a_cut_at_an_open_group_loses_only_its_leading_frames(tmp_path, codec, o
 def test_a_cut_that_refers_to_absent_frames_is_not_damaged(tmp_path, seed):
     settings = {"x264-params": f"open-gop=1:keyint={7 + 2 * seed}:scenecut=0:b-adapt=0"}
     whole = write_video(tmp_path / "whole.mkv", panning(40, seed=seed), **settings)
-    _, pixels = decoded(copy(whole, tmp_path / "cut.mkv", second_keyframe(whole)))
+    _, pixels = decoded(remux(whole, tmp_path / "cut.mkv", second_keyframe(whole)))
     np.testing.assert_array_equal(pixels, decoded(whole)[1][7 + 2 * seed :])
 
 
 def test_no_frame_is_dropped_when_the_reordering_depth_is_not_declared(tmp_path):
     whole = write_video(tmp_path / "whole.mp4", FRAMES, **{"x264-params": "bframes=3:b-adapt=0"})
-    path = copy(whole, tmp_path / "a.mp4", timed=False)
+    path = remux(whole, tmp_path / "a.mp4", timed=False)
     content = path.read_bytes()
     start = content.index(b"avcC") + 12
     header = content[start : start + content[start - 1]]

@@ -14,24 +14,9 @@ from harness.errors import CaseError
 from harness.inputs import limits
 from harness.inputs.decoder import Decoder
 from tests.support.command import QUICK, harness, rows_of
-from tests.support.videos import decoded, error_of, flat, panning, write_exact, write_video
+from tests.support.videos import decoded, error_of, flat, panning, remux, write_exact, write_video
 
 FRAMES = panning(8)
-
-
-def remux(source, target, muxer=None, shift=0):
-    """A stream copy. `shift` frames fall before time 0, as after `ffmpeg -ss ... -c copy`."""
-    with av.open(str(source)) as old, av.open(str(target), "w", options=muxer or {}) as new:
-        (stream,) = old.streams
-        copy, ticks = (
-            new.add_stream_from_template(stream),
-            int(shift / stream.average_rate / stream.time_base),
-        )
-        for packet in old.demux():
-            if packet.size:
-                packet.stream, packet.pts, packet.dts = copy, packet.pts - ticks, packet.dts - ticks
-                new.mux(packet)
-    return target
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,27 @@ def write_exact(path, frames, fps=8, **options):
     return write_video(path, frames, fps, "libx264rgb", "rgb24", crf="0", **options)
 
 
+def remux(source, target, first=0, *, shift=0, timed=True):
+    """A stream copy from packet `first`. `shift` frames fall before time 0, as after `ffmpeg -ss ... -c copy`.
+
+    Without `timed`, nothing says that the frames are reordered.
+    """
+    with av.open(str(source)) as old, av.open(str(target), "w") as new:
+        (stream,) = old.streams
+        copy, ticks = (
+            new.add_stream_from_template(stream),
+            int(shift / stream.average_rate / stream.time_base),
+        )
+        for number, packet in enumerate([packet for packet in old.demux() if packet.size][first:]):
+            packet.stream = copy
+            if not timed:
+                packet.pts = packet.dts = number * packet.duration
+            if shift:
+                packet.pts, packet.dts = packet.pts - ticks, packet.dts - ticks
+            new.mux(packet)
+    return target
+
+
 def write_model(folder, flickers):
     """One video per entry, whose temporal flickering is exactly 1 - entry / 255."""
     for number, flicker in enumerate(flickers):
