@@ -18,7 +18,16 @@ import pytest
 
 from harness.runner.container import executor
 from harness.runner.container.engines import find_engine
-from tests.support.command import COMMAND, QUICK, harness, printed, read_lines, rows_of, write_lines
+from tests.support.command import (
+    COMMAND,
+    QUICK,
+    cache_entries,
+    harness,
+    printed,
+    read_lines,
+    rows_of,
+    write_lines,
+)
 from tests.support.videos import write_model
 
 pytestmark = pytest.mark.container
@@ -159,7 +168,7 @@ def test_ctrl_c_stops_the_container_and_the_run_resumes(engine, tmp_path, home):
     command = [*COMMAND, "run", videos, "-p", "clip_background_v1", "--container", "-o", tmp_path / "r"]
     interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
     with subprocess.Popen(command, start_new_session=True, preexec_fn=interruptible) as process:
-        while process.poll() is None and not list(home.glob("cache/scores/*/*")):
+        while process.poll() is None and not cache_entries(home):
             time.sleep(0.01)
         os.killpg(process.pid, signal.SIGINT)
     assert process.returncode == 130

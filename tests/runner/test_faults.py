@@ -14,7 +14,7 @@ import pytest
 from harness.inputs.frames import VideoInfo
 from harness.inputs.stream import FrameStream
 from harness.runner.engine import Engine
-from tests.support.command import COMMAND, QUICK, harness, rows_of
+from tests.support.command import COMMAND, QUICK, cache_entries, harness, rows_of
 from tests.support.videos import decoded, flat, packets_of, write_exact, write_model
 
 KILLS = 20
@@ -25,10 +25,6 @@ def start(videos, output):
     return subprocess.Popen(
         command, start_new_session=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
-
-
-def cache_entries(home):
-    return len(list((home / "cache" / "scores").glob("*/[0-9a-f]*")))
 
 
 def test_kills_at_random_moments_resume_to_the_same_rows(tmp_path, home):

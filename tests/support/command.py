@@ -51,6 +51,11 @@ def rows_of(result, metric=None):
     }
 
 
+def cache_entries(home):
+    """Finished ones: an entry has a hidden name while it is being written."""
+    return len(list((home / "cache" / "scores").glob("*/[0-9a-f]*")))
+
+
 def summary_of(result):
     return json.loads((result / "summary.json").read_text())
 
