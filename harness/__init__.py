@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness.api.boards import export, leaderboard, submit
     from harness.api.preparing import bind, mask
+    from harness.api.published import check_published
     from harness.api.reading import compare, merge, verify
-    from harness.api.reproducing import check_published, reproduce, upgrade
+    from harness.api.reproducing import reproduce, upgrade
     from harness.api.running import Options, evaluate, validate
     from harness.api.studies import accept_prompts, align, generate_prompts, prompt_coverage
+    from harness.attest.result import Result
     from harness.errors import HarnessError
-    from harness.results.result import Result
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,12 +41,13 @@ __all__ = [
 _HOMES = {
     "harness.api.preparing": ("bind", "mask"),
     "harness.api.boards": ("export", "leaderboard", "submit"),
-    "harness.api.reproducing": ("check_published", "reproduce", "upgrade"),
+    "harness.api.published": ("check_published",),
+    "harness.api.reproducing": ("reproduce", "upgrade"),
     "harness.api.reading": ("compare", "merge", "verify"),
     "harness.api.running": ("Options", "evaluate", "validate"),
     "harness.api.studies": ("accept_prompts", "align", "generate_prompts", "prompt_coverage"),
     "harness.errors": ("HarnessError",),
-    "harness.results.result": ("Result",),
+    "harness.attest.result": ("Result",),
 }
 
 

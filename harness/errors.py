@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+OUT_OF_RESOURCES = "out_of_resources"  # the detail that marks the row of an OutOfResourcesError
+
 
 class HarnessError(Exception):
     """Stops a command. The message is written for the user."""
@@ -50,6 +52,13 @@ class CaseError(Exception):
     def __init__(self, reason: str, details: dict[str, Any] | None = None) -> None:
         super().__init__(reason)
         self.details = details or {}
+
+
+class OutOfResourcesError(CaseError):
+    """This machine has too little memory or time for the video. Another machine might score it."""
+
+    def __init__(self, reason: str, details: dict[str, Any] | None = None) -> None:
+        super().__init__(reason, {OUT_OF_RESOURCES: True} | (details or {}))
 
 
 class MissingVideoError(CaseError):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from benchmarks.peers import vbench_peer, worldatlas_peer
-from harness.inputs.cases import read_cases
+from harness.inputs.cases_file import read_cases
 from harness.inputs.fingerprint import mask_files
 from harness.inputs.geometry import parse_geometry
 from harness.inputs.masks import align_masks

@@ -27,7 +27,7 @@ from torchvision.transforms import functional as transforms
 
 from benchmarks.peers import rtmlib_peer, sam2_peer
 from benchmarks.peers.install import PEERS, make_importable
-from harness.inputs.cases import read_cases
+from harness.inputs.cases_file import read_cases
 from harness.networks import q_align
 from harness.protocol.folder import Protocol
 

@@ -6,18 +6,18 @@ from pathlib import Path
 import msgspec
 
 from harness.api.reading import Paths, StrPath, as_list, verify
+from harness.attest.archive import pack, unpacked
+from harness.attest.keys import TrustedKey, read_trust_file, trusted_keys
+from harness.attest.output import claim
+from harness.attest.result import MANIFEST, Result
+from harness.attest.verification import verify_result
 from harness.board.admission import admit, guard
 from harness.board.benchmark import Benchmark, benchmark_like, general_objections, objections, read_benchmark
 from harness.board.board import Board, build_board
 from harness.board.site import BOARD_JSON, site_files
 from harness.errors import InputError, RefusedError
 from harness.files import pretty_json, write_new
-from harness.results.archive import pack, unpacked
-from harness.results.exchange.export import export_results
-from harness.results.keys import TrustedKey, read_trust_file, trusted_keys
-from harness.results.output import claim
-from harness.results.result import MANIFEST, Result
-from harness.results.verification import verify_result
+from harness.formats.export import export_results
 
 
 def define_benchmark(

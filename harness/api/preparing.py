@@ -9,7 +9,7 @@ import numpy as np
 from harness.api.reading import StrPath
 from harness.errors import CaseError, InputError
 from harness.files import write_new
-from harness.inputs.cases import check_output_name
+from harness.inputs.cases_file import check_output_name
 from harness.inputs.discover import discover
 from harness.inputs.first_frame import Matching, read_source
 from harness.inputs.geometry import COMPUTED_MODES

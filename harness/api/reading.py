@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.attest.keys import trusted_keys
+from harness.attest.result import Result
+from harness.attest.verification import verify_inputs, verify_result
 from harness.files import video_root
 from harness.results.compare import Comparison, compare_contents
-from harness.results.keys import trusted_keys
 from harness.results.merge import merge_contents
-from harness.results.result import Result
-from harness.results.verification import verify_inputs, verify_result
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath]
@@ -29,7 +29,7 @@ def verify(result: StrPath, *, trust: Paths = (), inputs: StrPath | None = None)
 
 def merge(results: Sequence[StrPath], output: StrPath, *, trust: Paths = ()) -> Result:
     """Join results that share no row, and sign the whole with the user's key."""
-    from harness.results.output import claim
+    from harness.attest.output import claim
 
     contents = merge_contents([(str(path), verify(path, trust=trust).contents) for path in results])
     with claim(Path(output)) as folder:

@@ -1,4 +1,4 @@
-"""Score videos again: to audit a result, to check published numbers, or to move to a newer protocol."""
+"""Score videos again: to audit a result, or to move to a newer protocol."""
 
 import secrets
 from collections.abc import Collection, Sequence
@@ -7,19 +7,17 @@ from pathlib import Path
 
 from harness.api.reading import Paths, StrPath, verify
 from harness.api.running import Options, plan_for, score, write_run
+from harness.attest.audit import Audit, audit_contents, audit_files, draw_sample
+from harness.attest.keys import signing_key
+from harness.attest.output import claim
+from harness.attest.result import Result
 from harness.errors import InputError
-from harness.files import locate, pretty_json, video_root, write_atomically
+from harness.files import locate, video_root
 from harness.inputs.case import Case
-from harness.inputs.cases import read_cases
+from harness.inputs.cases_file import read_cases
 from harness.protocol.folder import Protocol
 from harness.protocol.shipped import load_protocol, successor
-from harness.results.audit import Audit, audit_contents, audit_files, draw_sample
-from harness.results.exchange.agreement import Agreement, check_claims, relevant_claims
-from harness.results.exchange.published import read_claims
-from harness.results.keys import signing_key
 from harness.results.manifest import Model
-from harness.results.output import claim
-from harness.results.result import Result
 from harness.results.side_by_side import SideBySide, side_by_side
 from harness.runner.plan import Plan
 from harness.runner.scoring import Run
@@ -53,40 +51,6 @@ def reproduce(
         audit = audit_contents(verified, again, nonce)
         folder.write(audit_files(audit, again.rows))
     return audit
-
-
-def check_published(
-    published: StrPath,
-    videos: StrPath,
-    protocols: Paths,
-    output: StrPath,
-    *,
-    cases: StrPath | None = None,
-    model_name: str | None = None,
-    options: Options | None = None,
-) -> Agreement:
-    """Score the videos that unsigned numbers are about. `output` gets a signed result and `agreement.json`."""
-    plan = plan_for(videos, protocols, cases, (), None)
-    totals = {
-        name: terms for each in plan.protocols.values() for name, terms in each.definition.totals.items()
-    }
-    claims, others = relevant_claims(
-        read_claims(Path(published), model_name), [*plan.protocols, *totals], plan.cases
-    )
-    needed = {metric for each in claims for metric in totals.get(each.metric, [each.metric])}
-    ids = {each.sample_id for each in claims} - {None}
-    plan = replace(
-        plan,
-        protocols={metric: protocol for metric, protocol in plan.protocols.items() if metric in needed},
-        cases=[case for case in plan.cases if not ids or case.sample_id in ids],
-    )
-    if not plan.cases:
-        raise InputError(f"none of the videos in {published} is in {videos}")
-    model = Model(model_name or plan.root.name)
-    result = write_run(Run(plan), model, Path(output), replace(options or Options(), cache=False))
-    agreement = check_claims(claims, others, result.contents, result.summary)
-    write_atomically(result.path / "agreement.json", pretty_json(agreement))
-    return agreement
 
 
 def upgrade(

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.api.reading import Paths, StrPath, as_list
+from harness.attest.keys import signing_key
+from harness.attest.output import claim
+from harness.attest.result import Result
 from harness.errors import InputError
 from harness.files import sha256_json
 from harness.results.contents import Contents
-from harness.results.keys import signing_key
 from harness.results.manifest import Model
-from harness.results.output import claim
-from harness.results.result import Result
 from harness.runner.local import LocalExecutor
 from harness.runner.plan import Plan, make_plan, select_metrics, take_shard
 from harness.runner.scoring import Progress, Run

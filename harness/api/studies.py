@@ -10,14 +10,14 @@ import msgspec
 from harness.api.reading import Paths, StrPath, as_list, verify
 from harness.errors import InputError, missing_package
 from harness.files import pretty_json, read_document, write_atomically, write_new
-from harness.inputs import tables
-from harness.inputs.cases import check_output_name, read_cases
-from harness.results.contents import refuse_mixed
+from harness.inputs import user_files
+from harness.inputs.cases_file import check_output_name, read_cases
+from harness.results.contents import require_same_protocols
 from harness.study.alignment import Alignment, measure_alignment
 from harness.study.coverage import Coverage, coverage_of
+from harness.study.markdown import markdown_tables
 from harness.study.ratings import read_ratings
 from harness.study.review import Candidates, accepted_cases, review_sheet
-from harness.study.tables import markdown_tables
 
 log = logging.getLogger(__name__)
 CANDIDATES, SHEET = "candidates.json", "review.csv"
@@ -42,7 +42,7 @@ def align(
 ) -> Alignment:
     """Compare one result per model with a CSV of ratings. `output` gets the tables and plots."""
     verified = [verify(path, trust=trust) for path in as_list(results)]
-    refuse_mixed("align", ((str(each.path), each.contents) for each in verified))
+    require_same_protocols("align", ((str(each.path), each.contents) for each in verified))
     by_model = {each.summary.model: each.contents for each in verified}
     if len(by_model) < len(verified) or not verified:
         raise InputError("give one result for each model; `harness merge` joins those of one model")
@@ -113,9 +113,9 @@ def generate_prompts(
 
 def _read_captions(path: Path) -> list[str]:
     if path.suffix.lower() == ".txt":
-        lines = tables.read_text(path).splitlines()
+        lines = user_files.read_text(path).splitlines()
     else:
-        lines = [str(row.get("caption") or "") for _, row in tables.read_rows(path, ("caption",))]
+        lines = [str(row.get("caption") or "") for _, row in user_files.read_rows(path, ("caption",))]
     if not (captions := sorted({" ".join(line.split()) for line in lines} - {""})):
         raise InputError(
             f"{path}: no captions. Give a .txt file with one on each line, or a table with a field `caption`"

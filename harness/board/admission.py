@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from harness.attest.audit import AUDIT_ENVELOPE, Audit, verify_audit
+from harness.attest.keys import TrustedKey
+from harness.attest.result import Result
+from harness.attest.verification import verify_result
 from harness.board.benchmark import (
     SUBJECT,
     Benchmark,
@@ -17,10 +21,6 @@ from harness.board.benchmark import (
 from harness.errors import VerificationError
 from harness.files import Record, sha256_json
 from harness.protocol.guard import refuse_mixing
-from harness.results.audit import AUDIT_ENVELOPE, Audit, verify_audit
-from harness.results.keys import TrustedKey
-from harness.results.result import Result
-from harness.results.verification import verify_result
 
 Assurance = Literal["self-reported", "spot-audited", "fully recomputed"]
 

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from harness.attest.keys import TrustedKey
+from harness.attest.result import Result
 from harness.errors import InputError
 from harness.files import Record, Sha256, read_document
 from harness.protocol.definition import ProtocolId
 from harness.protocol.shipped import standing
 from harness.results.contents import Contents
-from harness.results.keys import TrustedKey
 from harness.results.manifest import ImageDigest
-from harness.results.result import Result
 from harness.results.rows import CaseRecord
 
 _NAMED = 3

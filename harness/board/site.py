@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from harness.attest.result import Result
 from harness.board.board import Board
 from harness.files import pretty_json
-from harness.results.exchange.tables import Cell, csv_table
-from harness.results.pages import render
-from harness.results.report import render_report
-from harness.results.result import Result
+from harness.formats.tables import Cell, csv_table
+from harness.pages.rendering import render
+from harness.pages.report import render_report
 
 BOARD_JSON = "leaderboard.json"
 _HEADER = (

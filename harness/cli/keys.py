@@ -18,7 +18,7 @@ def keys() -> None:
 @shared.as_json
 def show_key(as_json: bool) -> None:
     """Your key's id and file. The key is made if there is none."""
-    from harness.results.keys import own_key, private_key_path
+    from harness.attest.keys import own_key, private_key_path
 
     key = own_key()
     facts = {"keyid": key.keyid, "public_key": key.public_key, "private_key_file": str(private_key_path())}
@@ -39,8 +39,8 @@ def show_key(as_json: bool) -> None:
 @click.option("--pem", is_flag=True, help="As PEM, for openssl.")
 def export(output: Path | None, name: str, roles: Any, pem: bool) -> None:
     """Your public key, as a trust file that others pass to --trust."""
+    from harness.attest.keys import TrustFile, own_key
     from harness.files import pretty_json, write_new
-    from harness.results.keys import TrustFile, own_key
 
     key = own_key(name, roles)
     content = key.pem() if pem else pretty_json(TrustFile([key]))
@@ -51,7 +51,7 @@ def export(output: Path | None, name: str, roles: Any, pem: bool) -> None:
 @click.argument("file", type=shared.FILE)
 def trust(file: Path) -> None:
     """Trust the keys in FILE from now on."""
-    from harness.results.keys import read_trust_file, save_keys
+    from harness.attest.keys import read_trust_file, save_keys
 
     added = read_trust_file(file)
     save_keys(added)
@@ -63,7 +63,7 @@ def trust(file: Path) -> None:
 @click.argument("keyid")
 def revoke(keyid: str) -> None:
     """Refuse everything signed by the key whose id starts with KEYID."""
-    from harness.results.keys import revoke
+    from harness.attest.keys import revoke
 
     key = revoke(keyid)
     say(f"Revoked {key.name} ({key.keyid})")
@@ -74,7 +74,7 @@ def revoke(keyid: str) -> None:
 @shared.as_json
 def list_keys(trust: tuple[Path, ...], as_json: bool) -> None:
     """The keys that you trust or have revoked."""
-    from harness.results.keys import trusted_keys
+    from harness.attest.keys import trusted_keys
 
     rows = [
         {"keyid": key.keyid, "name": key.name, "roles": key.roles, "revoked": key.revoked}

@@ -12,8 +12,9 @@ import click
 from harness.results.formatting import number, span
 
 if TYPE_CHECKING:
-    from harness.results.result import Result
+    from harness.attest.result import Result
 
+SHOWN = 50  # lines of a long list
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMERIC = re.compile(r"[-+0-9.e]+( to [-+0-9.]+)?")
 
@@ -51,6 +52,11 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for line in (lines[0], ["-" * width for width in widths], *lines[1:]):
         cells = zip(aligns, line, widths, strict=True)
         click.echo("  ".join(align(cell, width) for align, cell, width in cells).rstrip())
+
+
+def show_rest(items: Sequence[object]) -> None:
+    if len(items) > SHOWN:
+        show(f"... and {len(items) - SHOWN} more; --json prints them all.")
 
 
 def show_result(result: "Result") -> None:

@@ -9,20 +9,16 @@ import click
 
 import harness
 from harness.cli import options as shared
-from harness.cli.printing import say, show, show_json, show_table
-from harness.results.formatting import number
+from harness.cli.agreement import show_agreement
+from harness.cli.printing import SHOWN, say, show, show_json, show_rest, show_table
+from harness.results.formatting import figure, number
 
 if TYPE_CHECKING:
-    from harness.results.audit import Audit
-    from harness.results.exchange.agreement import Agreement
+    from harness.attest.audit import Audit
+    from harness.formats.agreement import Agreement
     from harness.results.side_by_side import SideBySide
 
 _PUBLISHED_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
-_SHOWN = 50
-
-
-def _figure(value: float | str | None) -> str:
-    return "-" if value is None else value if isinstance(value, str) else f"{value:.6g}"
 
 
 @click.command()
@@ -63,7 +59,7 @@ def reproduce(
         if not protocols or sample:
             raise click.UsageError("unsigned numbers need -p PROTOCOL, and take no --sample")
         finding = harness.check_published(result, videos, protocols, model_name=model_name, **arguments)
-        show_json(finding) if as_json else _show_agreement(finding)
+        show_json(finding) if as_json else show_agreement(finding)
     else:
         if protocols or model_name:
             raise click.UsageError("a signed result names its own protocols and model")
@@ -82,45 +78,20 @@ def _show_audit(audit: "Audit") -> None:
             (
                 name,
                 each.compared,
-                *map(_figure, (each.tolerance, each.largest_difference, each.mean_signed_difference)),
+                *map(figure, (each.tolerance, each.largest_difference, each.mean_signed_difference)),
                 "YES" if each.biased else "no" if each.interval else "not tested",
             )
             for name, each in audit.metrics.items()
         ),
     )
-    for each in audit.discrepancies[:_SHOWN]:
-        values = f"reported {_figure(each.reported)}, recomputed {_figure(each.recomputed)}"
+    for each in audit.discrepancies[:SHOWN]:
+        values = f"reported {figure(each.reported)}, recomputed {figure(each.recomputed)}"
         show(f"{each.sample_id} {each.metric}: {values} ({'; '.join(each.causes)})")
-    _show_rest(audit.discrepancies)
+    show_rest(audit.discrepancies)
     for difference in audit.environment_differences:
         show(f"differs: {difference}")
     if audit.nonce:
         show(f"{len(audit.sample_ids)} cases drawn from the nonce {audit.nonce}")
-
-
-def _show_agreement(agreement: "Agreement") -> None:
-    checks = sorted(agreement.checks, key=lambda check: check.agrees)
-    show_table(
-        ("metric", "of", "published", "ours", "tolerance", "agrees"),
-        (
-            (
-                each.metric,
-                each.subject,
-                *map(_figure, (each.published, each.ours, each.tolerance)),
-                "yes" if each.agrees else "NO",
-            )
-            for each in checks[:_SHOWN]
-        ),
-    )
-    _show_rest(checks)
-    show(f"{sum(check.agrees for check in checks)} of {len(checks)} agree.")
-    if agreement.not_checked:
-        show(f"Not in these protocols, so not checked: {', '.join(agreement.not_checked)}")
-
-
-def _show_rest(items: Sequence[object]) -> None:
-    if len(items) > _SHOWN:
-        show(f"... and {len(items) - _SHOWN} more; --json prints them all.")
 
 
 def show_side_by_side(tables: Sequence["SideBySide"]) -> None:
@@ -143,20 +114,20 @@ def show_side_by_side(tables: Sequence["SideBySide"]) -> None:
                     number(each.new_mean),
                     each.old_rank or "-",
                     each.new_rank or "-",
-                    _figure(each.largest_change),
+                    figure(each.largest_change),
                     number(each.rank_correlation),
                 )
                 for each in table.models
             ),
         )
         cases = [
-            (each.model, case.sample_id, _figure(case.old), _figure(case.new))
+            (each.model, case.sample_id, figure(case.old), figure(case.new))
             for each in table.models
             for case in each.cases
         ]
         show("")
-        show_table(("model", "case", "old", "new"), cases[:_SHOWN])
-        _show_rest(cases)
+        show_table(("model", "case", "old", "new"), cases[:SHOWN])
+        show_rest(cases)
 
 
 @click.command()

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @shared.as_json
 def align(as_json: bool, **arguments: Any) -> None:
     """Check the metrics in RESULTS, one per model, against human ratings."""
-    from harness.study.tables import markdown_tables
+    from harness.study.markdown import markdown_tables
 
     alignment = harness.align(**arguments)
     show_json(alignment) if as_json else show(markdown_tables(alignment))

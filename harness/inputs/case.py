@@ -1,11 +1,13 @@
 """One video, with whatever else a protocol needs."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness.errors import CaseError
 from harness.files import Record
 
+# How YUV becomes RGB. "portable" is FFmpeg's plain C code; it only explains numbers that were never signed.
+Converter = Literal["standard", "portable"]
 PATH_FIELDS = ("video", "source_image", "mask_dir", "reference_video")
 # Fields with a meaning of their own. Every other field is a tag.
 KNOWN_FIELDS = frozenset(
@@ -33,6 +35,7 @@ class Case(Record, frozen=True):
     paths: dict[str, str]  # the absolute form of each path field
     origin: str = ""  # such as "cases.jsonl line 3"
     problem: str | None = None  # a fault of this case alone, found while reading it
+    converter: Converter = "standard"  # no cases file can set it
 
     def path(self, field: str) -> Path:
         if field not in self.paths:

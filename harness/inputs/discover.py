@@ -11,7 +11,7 @@ from typing import NoReturn
 from harness.errors import CaseError, InputError
 from harness.files import video_root
 from harness.inputs.case import Case
-from harness.inputs.cases import repeated_ids
+from harness.inputs.cases_file import repeated_ids
 from harness.inputs.limits import MAX_FRAMES
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".webp")

@@ -17,11 +17,11 @@ from harness.inputs.fingerprint import MASK_METADATA, fingerprint, mask_files
 from harness.inputs.first_frame import Matching, check_geometry, grey_frame, read_source
 from harness.inputs.frames import Mask, Pixels
 from harness.inputs.masks import align_masks, checked_mask_files, dataset_path, read_mask, read_metadata
+from harness.pages.rendering import render
 from harness.preparation.dataset import SourceEntry
 from harness.preparation.find_geometry import declare, find_geometry
 from harness.preparation.mask_folders import preview, write_mask_folder
 from harness.preparation.pairing import Pairing
-from harness.results.pages import render
 
 
 @dataclass

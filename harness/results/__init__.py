@@ -1,1 +1,1 @@
-"""Results: rows, statistics, signing, verifying, combining and showing them."""
+"""Rows, summaries and statistics."""

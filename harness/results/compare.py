@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.errors import InputError, ProtocolMismatchError
 from harness.files import Record
-from harness.results.contents import Contents, refuse_mixed
+from harness.results.contents import Contents, require_same_protocols
 from harness.results.statistics import Interval, Observation, estimate
 from harness.results.summary import observations, total_as_sum
 
@@ -32,7 +32,7 @@ _Paired = tuple[list[Observation], list[Observation]]
 
 
 def compare_contents(first: tuple[str, Contents], second: tuple[str, Contents]) -> Comparison:
-    refuse_mixed("compare", [first, second])
+    require_same_protocols("compare", [first, second])
     (_, a), (_, b) = first, second
     shared = [metric for metric in a.protocols if metric in b.protocols]
     if not shared:

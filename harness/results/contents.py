@@ -57,7 +57,7 @@ def overlay_name(sample_id: str, metric: str) -> str:
     return f"overlays/{sha256_bytes(f'{metric} {sample_id}'.encode())[:32]}.jpg"
 
 
-def refuse_mixed(action: str, parties: Iterable[tuple[str, Contents]]) -> None:
+def require_same_protocols(action: str, parties: Iterable[tuple[str, Contents]]) -> None:
     """The protocol guard, for results. A draft's digest does not fix its weights, so those must agree too."""
     parties = list(parties)
     refuse_mixing(action, ((label, contents.ids) for label, contents in parties))

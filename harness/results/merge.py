@@ -5,7 +5,7 @@ from itertools import islice
 
 from harness.errors import InputError
 from harness.files import sha256_json
-from harness.results.contents import Contents, refuse_mixed
+from harness.results.contents import Contents, require_same_protocols
 from harness.results.rows import CaseRecord, Row
 
 _NAMED = 5
@@ -13,7 +13,7 @@ _NAMED = 5
 
 def merge_contents(parts: Sequence[tuple[str, Contents]]) -> Contents:
     """Shards, other cases under the same metrics, or other metrics on the same cases. Each part has a label."""
-    refuse_mixed("merge", parts)
+    require_same_protocols("merge", parts)
     every = [contents for _, contents in parts]
     if any(contents.model != every[0].model for contents in every):
         names = ", ".join(f"{label}: {contents.model.name}" for label, contents in parts)

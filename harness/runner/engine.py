@@ -91,15 +91,8 @@ class Engine:
             for frame in stream:
                 for group in groups:
                     group.add(frame)
-        described = {
-            "width": video.width,
-            "height": video.height,
-            "frame_count": video.frame_count,
-            "fps": video.fps,
-            "variable_frame_rate": video.timestamps is not None,
-        }
         return {
-            name: msgspec.structs.replace(outcome, details=described | outcome.details)
+            name: msgspec.structs.replace(outcome, details=video.details() | outcome.details)
             for group in groups
             for name, outcome in group.finish().items()
         }

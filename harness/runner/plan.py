@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.errors import InputError
 from harness.files import sha256_json, video_root
 from harness.inputs.case import Case
-from harness.inputs.cases import read_cases
+from harness.inputs.cases_file import read_cases
 from harness.inputs.discover import discover
 from harness.protocol.definition import Metric, ProtocolId
 from harness.protocol.folder import Protocol

@@ -9,6 +9,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import NoReturn
 
+from msgspec.structs import replace
+
 from harness.errors import CaseError, InputError, NotApplicableError
 from harness.inputs.case import Case
 from harness.inputs.decoder import Decoder
@@ -90,6 +92,7 @@ def inspect_videos(plan: Plan, states: Sequence[CaseState], decode_whole: bool =
                 state.pending(plan), failure(CaseError(f"{case.video_name}: {error}"))
             )
         else:
+            video = replace(video, converter=case.converter)
             _inspect_metrics(plan, state, Inspection(case, video, first_frame, decoder))
         finally:
             decoders.put(decoder)

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 from harness.errors import InputError
-from harness.inputs import tables
+from harness.inputs import user_files
 
 Video = tuple[str, str]  # the model and the sample_id
 _KEYS = ("model", "sample_id", "rater")
@@ -28,14 +28,14 @@ def read_ratings(
     path: Path, sample_ids: Mapping[str, Collection[str]], chosen: Sequence[str] = ()
 ) -> Ratings:
     """`sample_ids` are by model. Unless some are `chosen`, every column that holds a number is a dimension."""
-    if not tables.is_csv(path):
+    if not user_files.is_csv(path):
         raise InputError(f"{path}: ratings come as a .csv or .tsv file")
-    rows = tables.read_rows(path, _KEYS[:2])
+    rows = user_files.read_rows(path, _KEYS[:2])
     numeric = (name for _, row in rows for name, text in row.items() if _NUMBER.fullmatch(text))
     dimensions = [name for name in dict.fromkeys(numeric) if name not in _KEYS]
-    if unknown := [name for name in chosen if tables.column_name(name) not in dimensions]:
+    if unknown := [name for name in chosen if user_files.column_name(name) not in dimensions]:
         raise InputError(f"{path} has no column of numbers called {', '.join(unknown)}")
-    dimensions = list(dict.fromkeys(map(tables.column_name, chosen))) or dimensions
+    dimensions = list(dict.fromkeys(map(user_files.column_name, chosen))) or dimensions
     spellings = {model: _spellings(ids) for model, ids in sample_ids.items()}
     values: dict[Video, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     seen: dict[tuple[Video, str], str] = {}

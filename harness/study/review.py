@@ -7,8 +7,8 @@ import msgspec
 
 from harness.errors import InputError
 from harness.files import Record
-from harness.inputs import tables
-from harness.results.exchange.tables import csv_table
+from harness.formats.tables import csv_table
+from harness.inputs import user_files
 from harness.study.sampling import Triple
 
 _VERDICTS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
@@ -43,7 +43,7 @@ def review_sheet(made: Candidates) -> bytes:
 def accepted_cases(made: Candidates, sheet: Path) -> list[dict[str, Any]]:
     """A row that was deleted counts as rejected. One without a verdict is an error."""
     offered, cases = made.offered, {}
-    for where, row in tables.read_rows(sheet, ("number", "keep", "prompt")):
+    for where, row in user_files.read_rows(sheet, ("number", "keep", "prompt")):
         candidate, keep = offered.pop(row.get("number", ""), None), _VERDICTS.get(row.get("keep", "").lower())
         if candidate is None:
             raise InputError(

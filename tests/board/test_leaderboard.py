@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from harness import verify
+from harness.attest.signing import sign
 from harness.results.manifest import PREDICATE_TYPE
-from harness.results.signing import sign
 from tests.support.command import FLICKERING, QUICK, harness, printed, read_lines, signed_again, write_lines
 from tests.support.videos import write_model
 

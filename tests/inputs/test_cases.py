@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness.errors import InputError
-from harness.inputs.cases import read_cases
+from harness.inputs.cases_file import read_cases
 
 CLEAN = [
     {"sample_id": "0001", "video": "a.mp4", "prompt": "a cat; on a mat, café", "suite": "x"},

@@ -8,9 +8,9 @@ from dataclasses import replace
 from click.testing import CliRunner
 
 from harness import verify
+from harness.attest.result import signed_files
 from harness.cli import main
 from harness.files import write_tree
-from harness.results.result import signed_files
 
 # A real metric that needs no weights.
 QUICK = ("-p", "vbench_quality_v1", "--metric", "vbench_temporal_flickering")

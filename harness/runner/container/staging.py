@@ -9,11 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from harness.attest.keys import private_key_path
 from harness.errors import InputError
 from harness.inputs.discover import frame_files
 from harness.inputs.fingerprint import MASK_METADATA, mask_files
 from harness.protocol.definition import Weight
-from harness.results.keys import private_key_path
 from harness.runner.container.engines import Mount
 from harness.runner.work import Job, Setup
 from harness.weights.store import WeightFile

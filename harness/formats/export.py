@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
+from harness.attest.result import Result
 from harness.errors import InputError
 from harness.files import pretty_json
-from harness.results.contents import refuse_mixed
-from harness.results.exchange import vmbench
-from harness.results.exchange.tables import Cell, csv_table, latex_table, markdown_table
+from harness.formats import vmbench
+from harness.formats.tables import Cell, csv_table, latex_table, markdown_table
+from harness.results.contents import require_same_protocols
 from harness.results.formatting import number, span
-from harness.results.result import Result
 from harness.results.rows import Row
 
 VBENCH_PREFIX = "vbench_"
@@ -20,7 +20,7 @@ _WORLDATLAS_TAGS = ("suite", "style", "environment", "scene", "motion_category")
 
 
 def export_results(results: Sequence[Result], form: str) -> bytes:
-    refuse_mixed("export", ((str(result.path), result.contents) for result in results))
+    require_same_protocols("export", ((str(result.path), result.contents) for result in results))
     originals = {
         "worldatlas": _worldatlas,
         "vbench": _vbench,

@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 
 from harness.errors import InputError
 from harness.files import Record
+from harness.formats.export import VBENCH_PREFIX, worldatlas_normalized
+from harness.formats.published import Claim
 from harness.inputs.case import Case
 from harness.results.contents import Contents
-from harness.results.exchange.export import VBENCH_PREFIX, worldatlas_normalized
-from harness.results.exchange.published import Claim
 from harness.results.summary import Summary, total_as_sum
 
 

@@ -1,6 +1,6 @@
 """An alignment as Markdown tables."""
 
-from harness.results.exchange.tables import markdown_table
+from harness.formats.tables import markdown_table
 from harness.results.formatting import number, span
 from harness.study.alignment import Alignment, Correlations
 

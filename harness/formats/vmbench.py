@@ -1,9 +1,9 @@
 """VMBench's `results.json` and `scores.csv`."""
 
+from harness.attest.result import Result
 from harness.errors import InputError
 from harness.files import pretty_json
-from harness.results.exchange.tables import Cell, csv_table
-from harness.results.result import Result
+from harness.formats.tables import Cell, csv_table
 
 _DIMENSIONS = (
     "perceptible_amplitude",

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from harness.errors import InputError
 from harness.files import locate, video_root
-from harness.inputs import tables, worldatlas
+from harness.inputs import user_files, worldatlas
 from harness.inputs.case import PATH_FIELDS, Case
 
 _Text = Annotated[str, Meta(min_length=1, max_length=4096, pattern="^[^\x00]*$")]
@@ -37,7 +37,7 @@ def read_cases(path: Path, videos: Path, fps: float | None = None) -> list[Case]
     """Raises one InputError that lists every faulty row. `fps` is for folders of frames that give none."""
     root = video_root(videos)
     cases, problems = [], []
-    for where, row in tables.read_rows(path, ("sample_id", "video")):
+    for where, row in user_files.read_rows(path, ("sample_id", "video")):
         try:
             cases.append(_case(row, path, where, root, fps))
         except InputError as error:
@@ -67,7 +67,7 @@ def repeated_ids(cases: list[Case]) -> list[str]:
 def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | None) -> Case:
     problem = None
     try:
-        if tables.is_csv(path):
+        if user_files.is_csv(path):
             row = {name: _cell_value(name, text) for name, text in row.items()}
         if worldatlas.is_manifest_row(row):
             row, problem = worldatlas.to_case_fields(row, root)

@@ -8,15 +8,9 @@ from typing import Any
 
 import msgspec
 
-from harness.errors import InputError, VerificationError
-from harness.files import locate, parse_checksum_listing, sha256_file
-from harness.protocol.folder import Protocol, digest_of, read_files
-from harness.protocol.shipped import check_name
-from harness.results.archive import unpacked
-from harness.results.contents import Contents
-from harness.results.keys import TrustedKey
-from harness.results.manifest import PREDICATE_TYPE, Manifest
-from harness.results.result import (
+from harness.attest.archive import unpacked
+from harness.attest.keys import TrustedKey
+from harness.attest.result import (
     CASES,
     INPUTS,
     MANIFEST,
@@ -27,8 +21,14 @@ from harness.results.result import (
     Result,
     describe,
 )
+from harness.attest.signing import open_envelope, read_subjects
+from harness.errors import InputError, VerificationError
+from harness.files import locate, parse_checksum_listing, sha256_file
+from harness.protocol.folder import Protocol, digest_of, read_files
+from harness.protocol.shipped import check_name
+from harness.results.contents import Contents
+from harness.results.manifest import PREDICATE_TYPE, Manifest
 from harness.results.rows import CaseRecord, Row, decode_lines
-from harness.results.signing import open_envelope, read_subjects
 from harness.results.summary import Summary, summarise
 
 _ARITHMETIC_NOISE = 1e-9  # between two machines' maths libraries

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from harness.errors import InputError
-from harness.inputs import tables
-from harness.results.exchange.export import VBENCH_PER_VIDEO_FACTORS, VBENCH_PREFIX
+from harness.formats.export import VBENCH_PER_VIDEO_FACTORS, VBENCH_PREFIX
+from harness.inputs import user_files
 
 _MODEL_COLUMNS = ("model", "model_name")
 _VALUE_COLUMNS = ("mean", "score", "value")
@@ -51,7 +51,7 @@ class _VBenchVideo(msgspec.Struct):
 
 
 def read_claims(path: Path, model: str | None) -> list[Claim]:
-    if tables.is_csv(path):
+    if user_files.is_csv(path):
         return list(_csv_claims(path, model))
     try:
         return list(_worldatlas_claims(path) if path.suffix.lower() == ".jsonl" else _vbench_claims(path))
@@ -60,7 +60,7 @@ def read_claims(path: Path, model: str | None) -> list[Claim]:
 
 
 def _worldatlas_claims(path: Path) -> Iterator[Claim]:
-    for where, fields in tables.read_rows(path):
+    for where, fields in user_files.read_rows(path):
         try:
             row = msgspec.convert(fields, _WorldAtlasRow)
         except msgspec.ValidationError as error:
@@ -71,7 +71,7 @@ def _worldatlas_claims(path: Path) -> Iterator[Claim]:
 
 
 def _vbench_claims(path: Path) -> Iterator[Claim]:
-    document = tables.parse_json(tables.read_text(path), path)
+    document = user_files.parse_json(user_files.read_text(path), path)
     for dimension, (mean, videos) in msgspec.convert(
         document, dict[str, tuple[float, list[_VBenchVideo]]]
     ).items():
@@ -83,7 +83,7 @@ def _vbench_claims(path: Path) -> Iterator[Claim]:
 
 def _csv_claims(path: Path, model: str | None) -> Iterator[Claim]:
     """A row per metric (metric, mean), or a row per model with a column per metric."""
-    rows = tables.read_rows(path, ("metric",), *((column,) for column in _MODEL_COLUMNS))
+    rows = user_files.read_rows(path, ("metric",), *((column,) for column in _MODEL_COLUMNS))
     models = list(dict.fromkeys(_model_of(row) for _, row in rows))
     if len(models) > 1 and model not in models:
         raise InputError(f"{path} holds several models; choose one with --model-name: {', '.join(models)}")
@@ -92,7 +92,7 @@ def _csv_claims(path: Path, model: str | None) -> Iterator[Claim]:
             continue
         if "metric" in row:
             cells = [
-                (tables.column_name(row["metric"]), row[name]) for name in _VALUE_COLUMNS if name in row
+                (user_files.column_name(row["metric"]), row[name]) for name in _VALUE_COLUMNS if name in row
             ][:1]
         else:
             cells = [

@@ -10,10 +10,10 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import UnverifiedSignatureError
 from securesystemslib.signer import CryptoSigner, Signature, SSlibKey
 
+from harness.attest.keys import TrustedKey, own_key, signing_key
 from harness.errors import VerificationError
 from harness.files import MAX_DOCUMENT_BYTES, Record, Sha256, pretty_json, read_bounded, sha256_bytes
 from harness.locations import PACKAGE
-from harness.results.keys import TrustedKey, own_key, signing_key
 from harness.schema import Schema
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
@@ -83,7 +83,7 @@ def open_envelope(
 
 def schema_path(predicate_type: str) -> Path:
     kind, version = predicate_type.split(":")[-2:]
-    return PACKAGE / "results" / "schemas" / f"{kind}-{version}.schema.json"
+    return PACKAGE / "attest" / "schemas" / f"{kind}-{version}.schema.json"
 
 
 def _trusted_signer(stored: _StoredEnvelope, keys: Sequence[TrustedKey]) -> TrustedKey:

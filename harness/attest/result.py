@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from harness.attest.keys import TrustedKey
+from harness.attest.signing import sign
 from harness.files import checksum_listing, pretty_json
 from harness.results.contents import Contents
-from harness.results.keys import TrustedKey
 from harness.results.manifest import PREDICATE_TYPE, LoadedWeight, Manifest, ProtocolEntry
 from harness.results.rows import Row, encode_lines
-from harness.results.signing import sign
 from harness.results.summary import Summary, summarise
 
 MANIFEST = "manifest.dsse.json"
@@ -74,7 +74,7 @@ def now() -> str:
 
 def signed_files(contents: Contents) -> dict[str, bytes]:
     """Every file of the result, the manifest last."""
-    from harness.results.report import render_report  # its template engine is slow to import
+    from harness.pages.report import render_report  # its template engine is slow to import
 
     summary = summarise(contents)
     files = {

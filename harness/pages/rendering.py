@@ -11,7 +11,7 @@ from harness.results.formatting import number, span
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("harness.results"),
+        loader=jinja2.PackageLoader("harness.pages"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

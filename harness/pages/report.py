@@ -4,9 +4,9 @@ import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.pages.rendering import render
 from harness.protocol.shipped import standing
 from harness.results.contents import Contents, overlay_name
-from harness.results.pages import render
 from harness.results.rows import Row
 from harness.results.summary import OverTime, Summary, clip_points
 

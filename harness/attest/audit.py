@@ -7,15 +7,15 @@ from typing import Literal
 
 import msgspec
 
+from harness.attest.keys import TrustedKey
+from harness.attest.result import SCORES, Result, now
+from harness.attest.signing import open_envelope, read_subjects, sign
 from harness.errors import VerificationError
 from harness.files import Record, Sha256, pretty_json, sha256_bytes
 from harness.protocol.definition import Metric, ProtocolId
-from harness.results.contents import Contents, refuse_mixed
-from harness.results.keys import TrustedKey
+from harness.results.contents import Contents, require_same_protocols
 from harness.results.manifest import Environment
-from harness.results.result import SCORES, Result, now
 from harness.results.rows import CaseRecord, Row, Status, encode_lines
-from harness.results.signing import open_envelope, read_subjects, sign
 from harness.results.statistics import Interval, Observation, estimate
 
 PREDICATE_TYPE = "urn:worldatlas-harness:audit:v1"
@@ -66,7 +66,7 @@ def draw_sample(result: Result, size: int, nonce: str) -> list[str]:
 
 def audit_contents(result: Result, again: Contents, nonce: str | None) -> Audit:
     reported, (environment,) = result.contents, again.environments
-    refuse_mixed("reproduce", [(str(result.path), reported), ("this run", again)])
+    require_same_protocols("reproduce", [(str(result.path), reported), ("this run", again)])
     same_class = all(each.device_class == environment.device_class for each in reported.environments)
     claimed_rows = {(row.sample_id, row.metric): row for row in reported.rows}
     claimed_cases = {case.sample_id: case for case in reported.cases}

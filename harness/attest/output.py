@@ -7,16 +7,16 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from harness.attest.keys import own_key, trusted_keys
+from harness.attest.result import MANIFEST, Result, signed_files
+from harness.attest.verification import verify_result
 from harness.errors import InputError, VerificationError
 from harness.files import pretty_json, read_document, write_atomically
 from harness.protocol.definition import ProtocolId
 from harness.protocol.guard import refuse_mixing
 from harness.results.contents import Contents
-from harness.results.keys import own_key, trusted_keys
 from harness.results.manifest import Model, Shard
-from harness.results.result import MANIFEST, Result, signed_files
 from harness.results.rows import CaseRecord
-from harness.results.verification import verify_result
 
 _UNFINISHED = ".unfinished"  # the lock, the protocols of the run under way, and files not yet in place
 _PROTOCOLS = "protocols.json"
