@@ -20,7 +20,7 @@ from harness.networks.pixels import upload
 
 class Preprocessing(Record, frozen=True):
     side: int  # of the shorter side
-    resize: Literal["pillow_bicubic", "bicubic_antialiased", "bicubic", "bilinear"]
+    resize: Literal["pillow_bicubic", "bicubic_antialiased", "bicubic", "bilinear_antialiased", "bilinear"]
     centre_crop: Literal["floor", "round"] | None  # how the offsets are rounded
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
