@@ -9,6 +9,7 @@ from typing import Self
 
 from harness.errors import CaseError
 from harness.inputs import limits
+from harness.inputs.case import Converter
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.processes import Connection, describe_exit, start_child
 
@@ -57,7 +58,12 @@ class Decoder:
         return info, first[1]
 
     def ask(
-        self, path: Path, fps: float | None, wanted: Collection[int], whole: bool
+        self,
+        path: Path,
+        fps: float | None,
+        wanted: Collection[int],
+        whole: bool,
+        converter: Converter = "standard",
     ) -> Iterator[tuple[int, Pixels] | VideoInfo]:
         """Each wanted frame with its number, then the description."""
         with suppress(IndexError):
@@ -69,7 +75,7 @@ class Decoder:
         message = None
         try:
             self._idle = False
-            connection.send((path.absolute(), fps, wanted, whole))
+            connection.send((path.absolute(), fps, wanted, whole, converter))
             while not isinstance(message, VideoInfo):
                 message = connection.receive(limits.DECODER_SILENCE_SECONDS)
                 self._idle = isinstance(message, VideoInfo | CaseError)

@@ -25,7 +25,7 @@ class FrameStream:
     def __init__(self, path: Path, info: VideoInfo, wanted: Collection[int]) -> None:
         self._info = info
         self._decoder, self._reader = Decoder(), ThreadPoolExecutor(1)
-        self._messages = self._decoder.ask(path, info.fps, wanted, whole=True)
+        self._messages = self._decoder.ask(path, info.fps, wanted, whole=True, converter=info.converter)
         depth = min(len(wanted), _READ_AHEAD_FRAMES, _READ_AHEAD_BYTES // (info.width * info.height * 3))
         self._ahead = deque(self._reader.submit(self._read) for _ in range(depth + 1))
 

@@ -5,8 +5,10 @@ from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from harness.errors import CaseError
+from harness.inputs.case import Converter
 from harness.inputs.decoding.container import ContainerReader
 from harness.inputs.decoding.pictures import AnimationReader, FolderReader, is_animation
 from harness.inputs.decoding.reader import Reader
@@ -15,17 +17,22 @@ from harness.processes import Connection, parent_connection
 _HEARTBEAT_SECONDS = 1.0
 
 
-def _reader(path: Path, fps: float | None) -> Reader:
+def _reader(path: Path, fps: float | None, converter: Converter) -> Reader:
     if path.is_dir():
         return FolderReader(path, fps)
-    return AnimationReader(path) if is_animation(path) else ContainerReader(path)
+    return AnimationReader(path) if is_animation(path) else ContainerReader(path, converter)
 
 
 def _answer(
-    connection: Connection, path: Path, fps: float | None, wanted: Container[int], whole: bool
+    connection: Connection,
+    path: Path,
+    fps: float | None,
+    wanted: Container[int],
+    whole: bool,
+    converter: Converter,
 ) -> None:
     """Send each wanted frame's number and pixels, then the video's description. None is a sign of life."""
-    reader = _reader(path, fps)
+    reader = _reader(path, fps, converter)
     last_sent = time.monotonic()
     for number, pixels in enumerate(reader.frames()):
         if number in wanted or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
@@ -33,7 +40,7 @@ def _answer(
             last_sent = time.monotonic()
         if not whole:
             break
-    connection.send(reader.describe())
+    connection.send(replace(reader.describe(), converter=converter))
 
 
 def main() -> None:

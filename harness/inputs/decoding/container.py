@@ -15,11 +15,12 @@ from av.container import InputContainer
 from av.sidedata.sidedata import Type as SideDataType
 from av.stream import Disposition
 from av.video.codeccontext import VideoCodecContext
-from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from harness.errors import CaseError
+from harness.inputs.case import Converter
 from harness.inputs.decoding import damage
+from harness.inputs.decoding.colour import ColourConverter
 from harness.inputs.decoding.reader import LazyPixels, check_frame_count, check_frame_size, check_same_size
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.inputs.limits import MAX_FRAME_PIXELS
@@ -31,8 +32,9 @@ _GRID_TOLERANCE = 0.25  # frames by which a timestamp may miss its place at a co
 
 
 class ContainerReader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, converter: Converter) -> None:
         self._path = path
+        self._to_rgb = ColourConverter(converter)
         self._size: tuple[int, int] | None = None
         self._ticks: list[int | None] = []
         self._first_key: int | None = None  # the first keyframe's timestamp
@@ -49,7 +51,6 @@ class ContainerReader:
         ticks: list[int | None] = []
         with self._open() as (container, stream):
             self._configure(stream.codec_context)
-            converter = VideoReformatter()
             try:
                 for frame in container.decode(stream):
                     if not ticks:
@@ -60,7 +61,7 @@ class ContainerReader:
                         raise CaseError(f"frame {len(ticks)} is damaged")
                     ticks.append(frame.pts if self._has_timestamps else None)
                     check_frame_count(len(ticks))
-                    yield partial(_displayed, frame, matrix, converter)
+                    yield partial(_displayed, frame, matrix, self._to_rgb)
             except av.FFmpegError as error:
                 raise CaseError(
                     f"it is damaged or truncated near frame {len(ticks)}: {error.strerror}"
@@ -182,8 +183,8 @@ def _begins_open_group(keyframe: "av.Packet[Any]", stream: VideoStream) -> bool:
     return not av.BitStreamFilterContext("filter_units=pass_types=5", stream).filter(keyframe)
 
 
-def _displayed(frame: av.VideoFrame, matrix: tuple[int, ...], converter: VideoReformatter) -> Pixels:
+def _displayed(frame: av.VideoFrame, matrix: tuple[int, ...], to_rgb: ColourConverter) -> Pixels:
     """The matrix sends a stored pixel (x, y) to (a x + c y, b x + d y)."""
-    pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray().astype(np.uint8, copy=False)
+    pixels = to_rgb(frame)
     a, b, c, d = matrix
     return pixels[:: d or 1, ::a] if a else pixels.transpose(1, 0, 2)[::b, :: c or 1]
