@@ -43,7 +43,7 @@ def _protocol(name: str, folder: Path) -> Path:
 
 def _matrix_rate(device: str) -> float:
     """GFLOP/s of a large float32 product, by the faster of torch's routes."""
-    from harness.networks.linear import Linear
+    from harness.networks.kernels.linear import Linear
 
     left, right = torch.rand(2, 2048, 2048, device=device)
     linear, best = Linear(right, right[0]), float("inf")

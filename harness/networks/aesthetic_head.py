@@ -10,9 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
-from harness.networks.linear import Affine
-from harness.networks.strict import checked_state
-from harness.networks.vit import affine_layout, read_affine
+from harness.networks.kernels.linear import Affine
+from harness.networks.layers.vit import affine_layout, read_affine
+from harness.networks.loading.strict import checked_state
 
 # By number of layers. The gaps in the numbering are dropout layers.
 _LAYER_NAMES = {1: [""], 5: [f"layers.{index}." for index in (0, 2, 4, 6, 7)]}

@@ -13,10 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
-from harness.networks.convolution import Activation, Chain, Convolution, identity, join
-from harness.networks.correlation import Correlation, pixel_positions, smallest_side, volume_bytes
-from harness.networks.parameters import Kernel, Parameters, build, requested_layout
-from harness.networks.residual import Residual, instance_normalised
+from harness.networks.kernels.convolution import Activation, Chain, Convolution, identity, join
+from harness.networks.kernels.correlation import Correlation, pixel_positions, smallest_side, volume_bytes
+from harness.networks.layers.residual import Residual, instance_normalised
+from harness.networks.loading.parameters import Kernel, Parameters, build, requested_layout
 
 SEEDED_GAINS = {"convblock.2.": 0.1, "flow_head.2.": 0.1, "comb_block.2.": 0.05}
 

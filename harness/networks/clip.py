@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from harness.networks import vit
 from harness.networks.checkpoint import Layout, State
-from harness.networks.linear import Linear
-from harness.networks.strict import checked_state
+from harness.networks.kernels.linear import Linear
+from harness.networks.layers import vit
+from harness.networks.loading.strict import checked_state
 
 _IMAGE_SIDE = 224
 _EPS = 1e-5

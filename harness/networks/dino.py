@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks import vit
 from harness.networks.checkpoint import Layout, State
-from harness.networks.linear import Linear
-from harness.networks.strict import checked_state
+from harness.networks.kernels.linear import Linear
+from harness.networks.layers import vit
+from harness.networks.loading.strict import checked_state
 
 _MODEL = "vit_base_patch16_224"
 _PATCH, _GRID, _WIDTH, _DEPTH, _HEADS, _EPS = 16, 14, 768, 12, 12, 1e-6

@@ -13,8 +13,8 @@ from transformers import GroundingDinoConfig, GroundingDinoForObjectDetection
 
 from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
+from harness.networks.loading.pretrained import hub_layout, load_pretrained
 from harness.networks.pixels import normalised
-from harness.networks.pretrained import hub_layout, load_pretrained
 
 
 def input_size(width: int, height: int, short_side: int, max_side: int) -> tuple[int, int]:

@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks import vit
 from harness.networks.checkpoint import Layout, State, layout_of
-from harness.networks.linear import Linear, stack
-from harness.networks.strict import SkipInitialisation, checked_state
+from harness.networks.kernels.linear import Linear, stack
+from harness.networks.layers import vit
+from harness.networks.loading.strict import SkipInitialisation, checked_state
 
 SEEDED_GAINS = {"head.weight": 10.0}
 

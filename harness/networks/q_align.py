@@ -14,9 +14,9 @@ from torch import Tensor
 
 from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State, layout_of
+from harness.networks.loading.pretrained import with_fast_products
+from harness.networks.loading.strict import SkipInitialisation, checked_state
 from harness.networks.pixels import normalised
-from harness.networks.pretrained import with_fast_products
-from harness.networks.strict import SkipInitialisation, checked_state
 
 CASTS_ITS_WEIGHTS = True  # the original runs wholly in float16, without autocast
 _HEAD = "lm_head.weight"

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
-from harness.networks.convolution import Chain, Convolution, identity, join, relu
-from harness.networks.correlation import Correlation, smallest_side, volume_bytes
-from harness.networks.parameters import Kernel, Parameters, build, requested_layout
-from harness.networks.refinement import ConvexUpsampler, MotionEncoder, signed_unit
-from harness.networks.residual import Residual, instance_normalised
+from harness.networks.kernels.convolution import Chain, Convolution, identity, join, relu
+from harness.networks.kernels.correlation import Correlation, smallest_side, volume_bytes
+from harness.networks.layers.refinement import ConvexUpsampler, MotionEncoder, signed_unit
+from harness.networks.layers.residual import Residual, instance_normalised
+from harness.networks.loading.parameters import Kernel, Parameters, build, requested_layout
 
 SEEDED_GAINS = {"flow_head.conv2.": 0.05}
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from harness.inputs.frames import Pixels
-from harness.networks.exported import Exported
+from harness.networks.loading.exported import Exported
 
 
 class PoseEstimator:

@@ -13,8 +13,8 @@ from transformers import SamConfig, SamModel
 
 from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
+from harness.networks.loading.pretrained import hub_layout, load_pretrained
 from harness.networks.pixels import fitted_size, normalised
-from harness.networks.pretrained import hub_layout, load_pretrained
 
 
 class Segmenter:

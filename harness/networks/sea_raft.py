@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
-from harness.networks.convolution import Chain, Convolution, join, relu
-from harness.networks.correlation import Correlation, smallest_side, volume_bytes
-from harness.networks.parameters import Kernel, Parameters, build, requested_layout
-from harness.networks.refinement import ConvexUpsampler, MotionEncoder, signed_unit
-from harness.networks.residual import Residual
+from harness.networks.kernels.convolution import Chain, Convolution, join, relu
+from harness.networks.kernels.correlation import Correlation, smallest_side, volume_bytes
+from harness.networks.layers.refinement import ConvexUpsampler, MotionEncoder, signed_unit
+from harness.networks.layers.residual import Residual
+from harness.networks.loading.parameters import Kernel, Parameters, build, requested_layout
 
 SEEDED_GAINS = {"flow_head.2.": 0.02}
 

@@ -9,10 +9,10 @@ from transformers import VideoMAEConfig, VideoMAEForVideoClassification
 
 from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
+from harness.networks.layers.vit import affine_layout
+from harness.networks.loading.pretrained import load_pretrained
+from harness.networks.loading.strict import checked_state
 from harness.networks.pixels import normalised
-from harness.networks.pretrained import load_pretrained
-from harness.networks.strict import checked_state
-from harness.networks.vit import affine_layout
 
 _RENAMED = {
     "patch_embed.proj": "videomae.embeddings.patch_embeddings.projection",

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from harness.networks.attention import attend
+from harness.networks.kernels.attention import attend
 
 
 @pytest.mark.parametrize(("queries", "keys"), [(5, 7), (1100, 2100)])

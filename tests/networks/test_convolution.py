@@ -2,10 +2,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from harness.networks import winograd
-from harness.networks.convolution import Convolution, relu
-from harness.networks.parameters import Kernel, Parameters
-from harness.networks.residual import instance_normalised
+from harness.networks.kernels import winograd
+from harness.networks.kernels.convolution import Convolution, relu
+from harness.networks.layers.residual import instance_normalised
+from harness.networks.loading.parameters import Kernel, Parameters
 from harness.networks.seeded import seeded_state
 
 

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from scipy.ndimage import map_coordinates
 
-from harness.networks.correlation import Correlation, volume_bytes
+from harness.networks.kernels.correlation import Correlation, volume_bytes
 
 
 def plain_windows(source, target, flow, levels, radius):

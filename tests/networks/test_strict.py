@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from harness.networks import aesthetic_head, clip, dino, musiq, sam2
-from harness.networks.strict import SkipInitialisation
+from harness.networks.loading.strict import SkipInitialisation
 
 NETWORKS = {
     "aesthetic_head": (aesthetic_head, {"widths": [768, 1024, 128, 64, 16, 1]}),

@@ -14,7 +14,7 @@ from harness.networks.checkpoint import Layout, State
 from harness.networks.cotracker import update
 from harness.networks.cotracker.encoder import STRIDE, Encoder
 from harness.networks.cotracker.update import chunk_size, linear
-from harness.networks.parameters import Parameters, build, requested_layout
+from harness.networks.loading.parameters import Parameters, build, requested_layout
 from harness.networks.pixels import upload
 
 SEEDED_GAINS = {"flow_head": 0.05}

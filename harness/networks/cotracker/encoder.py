@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks.convolution import Chain, Convolution, identity
-from harness.networks.parameters import Parameters
-from harness.networks.residual import Residual, instance_normalised
+from harness.networks.kernels.convolution import Chain, Convolution, identity
+from harness.networks.layers.residual import Residual, instance_normalised
+from harness.networks.loading.parameters import Parameters
 
 STRIDE = 4
 WIDTH = 128

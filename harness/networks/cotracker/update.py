@@ -4,10 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks.attention import attend
-from harness.networks.linear import Activation, Linear
-from harness.networks.parameters import Parameters
-from harness.networks.vit import Norm
+from harness.networks.kernels.attention import attend
+from harness.networks.kernels.linear import Activation, Linear
+from harness.networks.layers.vit import Norm
+from harness.networks.loading.parameters import Parameters
 
 WIDTH = 384
 _HEADS, _DEPTH, _VIRTUAL_TRACKS = 8, 3, 64

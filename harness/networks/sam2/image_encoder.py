@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks.attention import attend
-from harness.networks.linear import Linear, affine, compose
+from harness.networks.kernels.attention import attend
+from harness.networks.kernels.linear import Linear, affine, compose
 from harness.networks.sam2.windows import Group, Windows
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from harness.networks.attention import attend
-from harness.networks.linear import Linear, affine, compose, stack
+from harness.networks.kernels.attention import attend
+from harness.networks.kernels.linear import Linear, affine, compose, stack
 
 
 class Memory(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from harness.networks.checkpoint import State, layout_of
+from harness.networks.loading.strict import SkipInitialisation, checked_state, require_finite_tensors
 from harness.networks.sam2.names import from_hub, hub_layout
-from harness.networks.strict import SkipInitialisation, checked_state, require_finite_tensors
 
 # The fast paths assume the options that these configurations share.
 _CONFIGS = ("sam2.1_hiera_l", "sam2.1_hiera_b+", "sam2.1_hiera_t")

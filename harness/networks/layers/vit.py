@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks.attention import attend
 from harness.networks.checkpoint import Layout, State
-from harness.networks.linear import Affine, Linear
+from harness.networks.kernels.attention import attend
+from harness.networks.kernels.linear import Affine, Linear
 
 _QUICK_GELU_SLOPE = 1.702
 

@@ -3,9 +3,9 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks.convolution import Chain, Convolution, join, relu
-from harness.networks.correlation import STRIDE
-from harness.networks.parameters import Kernel, Parameters
+from harness.networks.kernels.convolution import Chain, Convolution, join, relu
+from harness.networks.kernels.correlation import STRIDE
+from harness.networks.loading.parameters import Kernel, Parameters
 
 
 def signed_unit(frames: Tensor) -> Tensor:

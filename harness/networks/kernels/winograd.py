@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from numpy.polynomial.polynomial import polyfromroots
 from torch import Tensor
 
-from harness.networks.onednn import PackedConvolution
+from harness.networks.kernels.onednn import PackedConvolution
 
 KERNEL_SIZES = ((3, 3), (1, 5), (5, 1))
 

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks.linear import Linear, uses_onednn
+from harness.networks.kernels.linear import Linear, uses_onednn
 
 _LONG = 1024  # with fewer keys, torch's own kernel is faster
 _ROWS = 256  # queries scored at once: enough for full-speed products, few enough for the processor's cache

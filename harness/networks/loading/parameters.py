@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
-from harness.networks.strict import checked_state
+from harness.networks.loading.strict import checked_state
 
 Network = TypeVar("Network")
 

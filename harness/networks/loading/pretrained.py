@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from harness.networks.checkpoint import Layout, State
-from harness.networks.linear import Linear, uses_onednn
-from harness.networks.strict import require_finite_tensors
+from harness.networks.kernels.linear import Linear, uses_onednn
+from harness.networks.loading.strict import require_finite_tensors
 
 _LARGE = 1 << 16
 

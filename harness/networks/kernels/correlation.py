@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks.linear import uses_onednn
+from harness.networks.kernels.linear import uses_onednn
 
 STRIDE = 8  # frame pixels per feature pixel, in all three networks
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from harness.networks.convolution import Chain, Convolution, identity, relu
-from harness.networks.parameters import Kernel
+from harness.networks.kernels.convolution import Chain, Convolution, identity, relu
+from harness.networks.loading.parameters import Kernel
 
 _INSTANCE_NORM_EPSILON = 1e-5
 

@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.networks import onednn, winograd
-from harness.networks.linear import uses_onednn
-from harness.networks.parameters import Kernel
+from harness.networks.kernels import onednn, winograd
+from harness.networks.kernels.linear import uses_onednn
+from harness.networks.loading.parameters import Kernel
 
 # Elementwise, with channels on axis 1. It may work in place.
 Activation = Callable[[Tensor], Tensor]

@@ -1,0 +1,1 @@
+"""Parts that several architectures have in common, built on the kernels."""

@@ -1,0 +1,1 @@
+"""The strict ways in which a checkpoint's content becomes a network."""
