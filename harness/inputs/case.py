@@ -1,7 +1,10 @@
 """One video, with whatever else a protocol needs."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from harness.errors import CaseError
 from harness.files import Record
@@ -24,6 +27,7 @@ KNOWN_FIELDS = frozenset(
         "has_mask",
         "mask_count",
         "benchmark_family",
+        "only_metrics",
     }
 )
 
@@ -44,14 +48,34 @@ class Case(Record, frozen=True):
 
     @property
     def tags(self) -> dict[str, list[str]]:
-        nested = self.fields.get("tags")
-        fields = {**self.fields, **nested} if isinstance(nested, dict) else self.fields
-        tags = {name: _labels(value) for name, value in fields.items() if name not in KNOWN_FIELDS}
-        return {name: labels for name, labels in sorted(tags.items()) if labels}
+        found = labels_of(self.fields)
+        return {name: found[name] for name in sorted(found) if found[name] and name not in KNOWN_FIELDS}
+
+    def seen_by(self, reads: Collection[str]) -> "Case":
+        """The case as a metric gets it: the video, and only the fields and files that the metric declares."""
+        shown = {"video", "fps", *reads}
+        return replace(
+            self,
+            fields={name: value for name, value in flattened(self.fields).items() if name in shown},
+            paths={name: path for name, path in self.paths.items() if name in shown},
+        )
+
+
+def flattened(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields, with those that are nested under `tags` beside the others."""
+    nested = fields.get("tags")
+    if not isinstance(nested, dict):
+        return dict(fields)
+    outer = {name: value for name, value in fields.items() if name != "tags"}
+    return outer | {name: value for name, value in nested.items() if name not in KNOWN_FIELDS}
+
+
+def labels_of(fields: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Each field's values as text, so that 7 in JSON and 7 in a spreadsheet are the same."""
+    return {name: _labels(value) for name, value in flattened(fields).items()}
 
 
 def _labels(value: Any) -> list[str]:
-    """As text, so that 7 in JSON and 7 in a spreadsheet are the same tag."""
     values = value if isinstance(value, list) else [value]
     scalars = (item for item in values if isinstance(item, str | int | float))
     return sorted({str(item).lower() if isinstance(item, bool) else str(item) for item in scalars})

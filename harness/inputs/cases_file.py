@@ -1,6 +1,7 @@
 """Read a cases file."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
@@ -31,6 +32,7 @@ class _CommonFields(msgspec.Struct):
     fps: Annotated[float, Meta(gt=0, le=1000)] | None = None
     source_sha256: _Digest | None = None
     video_sha256: _Digest | None = None
+    only_metrics: list[str] | None = None
 
 
 def read_cases(path: Path, videos: Path, fps: float | None = None) -> list[Case]:
@@ -93,8 +95,12 @@ def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | 
 
 
 def _cell_value(name: str, text: str) -> Any:
+    if name == "only_metrics":
+        return re.findall(r"[A-Za-z0-9_.-]+", text)
     if name not in _JSON_CELLS:
         return text
+    if re.fullmatch("[0-9]+,[0-9]+", text) and text != "1,000":
+        text = text.replace(",", ".")  # No such field exceeds 1,000, so this comma is a decimal one.
     try:
         return msgspec.json.decode(text.lower() if name == "has_mask" else text)
     except msgspec.DecodeError:

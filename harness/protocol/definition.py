@@ -8,7 +8,7 @@ from harness.files import Record, Sha256
 from harness.protocol.scale import Scale
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=100)]
-Precision = Literal["float32", "bfloat16", "float16"]
+Precision = Literal["float32", "tf32", "bfloat16", "float16"]
 DeviceClass = Literal["cpu", "cuda"]
 
 
@@ -44,6 +44,7 @@ class Weight(Record, frozen=True, omit_defaults=True, kw_only=True):
     architecture: dict[str, Any] = {}
     parts: dict[str, Name] = {}  # the network's name for a further file -> its role
     source: Source
+    mirrors: list[Source] = []  # further sources of the same bytes
     format: Literal["safetensors", "torch", "onnx", "data"]
     sha256: Sha256 | None
     size: Annotated[int, Meta(ge=0)] | None
@@ -53,6 +54,8 @@ class Weight(Record, frozen=True, omit_defaults=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.network and len(self.precision) != 2:
             raise ValueError("precision needs both cpu and cuda")
+        if self.precision.get("cpu") == "tf32":
+            raise ValueError("tf32 is a precision of cuda only")
 
     @property
     def holds_tensors(self) -> bool:
@@ -73,6 +76,23 @@ class Tolerance(Record, frozen=True):
     across_device_classes: Annotated[float, Meta(ge=0)]
 
 
+class Condition(Record, frozen=True, omit_defaults=True):
+    """A metric applies only to cases that have `field`, with one of these values if any are listed."""
+
+    field: str
+    one_of: list[str] | None = None
+    or_absent: bool = False  # A case without the field passes.
+    when: dict[str, str] = {}  # Only cases with these values are held to the condition.
+    reason: str | None = (
+        None  # The row of a case that is left out gives this. "{value}" stands for the field's.
+    )
+
+
+class Label(Record, frozen=True):
+    title: str
+    description: str
+
+
 class Metric(Record, frozen=True, omit_defaults=True):
     implementation: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]*/[0-9]+$")]
     units: str
@@ -84,10 +104,18 @@ class Metric(Record, frozen=True, omit_defaults=True):
     needs: Name | None = None  # the metric whose raw value this one reads
     weight_by: str | None = None  # the detail that weights a row in the mean
     worldatlas_suites: list[str] | None = None  # the suites of a WorldAtlas manifest that it scores
+    title: str = ""
+    description: str = ""  # one sentence
+    higher_is_better: bool = True  # of the score
+    reads: list[str] = []  # the case's fields and files, beside the video, that it is given
+    applies_to: list[Condition] = []
 
 
 class Term(Record, frozen=True):
-    """One metric's share of a total: weight * (mean - low) / (high - low)."""
+    """The share in a total of a metric or of another total: weight * (mean - low) / (high - low).
+
+    Where lower is better, it is weight * (high - mean) / (high - low).
+    """
 
     low: float
     high: float
@@ -99,17 +127,24 @@ class Term(Record, frozen=True):
 
 
 class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
-    format: Literal[1]
+    format: Literal[1, 2]
     name: Name
     title: str
     supersedes: Name | None = None
     derived_from: ProtocolId | None = None
     cases: Name | None = None  # the role of the cases file to use when none is given
+    includes: list[ProtocolId] = []  # Their metrics run too, and their rows stay their own.
+    videos_named_by_prompt: bool = False  # PROMPT-0.mp4 and PROMPT-1.mp4 are samples of one prompt.
     weights: dict[Name, Weight]
-    metrics: Annotated[dict[Name, Metric], Meta(min_length=1)]
+    metrics: dict[Name, Metric]
     totals: dict[Name, Annotated[dict[Name, Term], Meta(min_length=1)]] = {}
+    total_labels: dict[Name, Label] = {}
 
     def __post_init__(self) -> None:
+        if not self.metrics and not self.includes:
+            raise ValueError("it needs at least one metric")
+        if self.format == 1 and (keys := self._keys_of_format_2()):
+            raise ValueError(f"to use {', '.join(keys)}, write `format: 2`")
         parts = {role for weight in self.weights.values() for role in weight.parts.values()}
         if unknown := {*parts, *filter(None, [self.cases])} - set(self.weights):
             raise ValueError(f"undeclared weight roles: {', '.join(sorted(unknown))}")
@@ -121,6 +156,32 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
                 )
             if unknown := set(metric.networks.values()) - set(self.weights):
                 raise ValueError(f"metric {name} uses undeclared weight roles: {', '.join(sorted(unknown))}")
+        self._check_totals()
+
+    def _check_totals(self) -> None:
+        """A total uses only totals above it, so none can depend on itself."""
+        known = set(self.metrics)
         for name, terms in self.totals.items():
-            if unknown := set(terms) - set(self.metrics):
+            unknown = set(terms) - known
+            if self.includes:  # The other names are checked once those protocols are loaded.
+                unknown &= set(self.totals)
+            if unknown:
                 raise ValueError(f"total {name} uses undeclared metrics: {', '.join(sorted(unknown))}")
+            known.add(name)
+
+    def _keys_of_format_2(self) -> list[str]:
+        metrics, weights = self.metrics.values(), self.weights.values()
+        terms = {name for each in self.totals.values() for name in each}
+        used = {
+            "includes": self.includes,
+            "videos_named_by_prompt": self.videos_named_by_prompt,
+            "total_labels": self.total_labels,
+            "totals of totals": terms & set(self.totals) - set(self.metrics),
+            "mirrors": any(each.mirrors for each in weights),
+            "tf32": any("tf32" in each.precision.values() for each in weights),
+            "a metric's title or description": any(each.title or each.description for each in metrics),
+            "higher_is_better": not all(each.higher_is_better for each in metrics),
+            "reads": any(each.reads for each in metrics),
+            "applies_to": any(each.applies_to for each in metrics),
+        }
+        return [key for key, value in used.items() if value]

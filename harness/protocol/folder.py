@@ -9,6 +9,7 @@ import yaml
 
 from harness.errors import InputError
 from harness.files import checksum_listing, read_bounded, sha256_bytes, sha256_json
+from harness.protocol.conversion import to_format_2
 from harness.protocol.definition import Definition, ProtocolId, Weight
 from harness.schema import Schema
 
@@ -37,7 +38,11 @@ class Protocol:
         except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
             raise InputError(f"{origin}/{name}: {error}") from None
         self.name = self.definition.name
-        self.metrics = self.definition.metrics
+        # `definition` is what the file says. The rest is the same for either format.
+        converted = to_format_2(self.definition)
+        self.metrics = converted.metrics
+        self.total_labels = converted.total_labels
+        self.videos_named_by_prompt = converted.videos_named_by_prompt
         self.id = ProtocolId(self.name, self.digest)
 
     @property

@@ -54,6 +54,26 @@ def load_protocol(reference: str | PathLike[str]) -> Protocol:
     return protocol
 
 
+def load_with_included(reference: str | PathLike[str]) -> list[Protocol]:
+    """The protocol, and then those that it includes. Each is found in a folder beside it, or else by name."""
+    protocol = load_protocol(reference)
+    found = [protocol]
+    for wanted in protocol.definition.includes:
+        beside = Path(reference).resolve().parent / wanted.name
+        place = beside if Path(reference).is_dir() and beside.is_dir() else wanted.name
+        if (actual := load_protocol(place).id) != wanted:
+            raise ProtocolMismatchError(f"{protocol.name} includes {wanted}, but what is here is {actual}")
+        found += load_with_included(place)
+    direct = [each for each in found if each is protocol or each.id in protocol.definition.includes]
+    known = {name for each in direct for name in (*each.metrics, *each.definition.totals)}
+    for name, terms in protocol.definition.totals.items():
+        if unknown := set(terms) - known:
+            raise InputError(
+                f"{reference}: total {name} uses undeclared metrics: {', '.join(sorted(unknown))}"
+            )
+    return found
+
+
 def check_name(protocol: ProtocolId, more_releases: dict[str, str] | None = None) -> None:
     """Refuse other content under a released name."""
     released = ((more_releases or {}) | released_digests()).get(protocol.name, protocol.digest)

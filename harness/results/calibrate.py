@@ -49,6 +49,5 @@ def calibrate(contents: Contents, name: str, metric: str | None = None) -> Proto
     constants = {"mean": mean, "std": std, "z_low": (low - mean) / std, "z_high": (high - mean) / std}
     rounded = {key: float(f"{value:.{_DIGITS}g}") for key, value in constants.items()}
     scale = replace(scales[metric], calibration=origin, **rounded)
-    return derive(
-        parent, name, metrics=parent.metrics | {metric: replace(parent.metrics[metric], scale=scale)}
-    )
+    written = parent.definition.metrics
+    return derive(parent, name, metrics=written | {metric: replace(written[metric], scale=scale)})

@@ -17,7 +17,14 @@ class Model(Record, frozen=True):
     generation: dict[str, Any] = {}  # declared by the submitter; nothing checks it
 
 
-class Environment(Record, frozen=True):
+class Provider(Record, frozen=True):
+    """A package, other than this one, that supplied a rule or a network."""
+
+    version: str
+    code_digest: Sha256
+
+
+class Environment(Record, frozen=True, omit_defaults=True):
     harness_version: str
     code_digest: Sha256
     execution: Literal["native", "container"]
@@ -25,6 +32,7 @@ class Environment(Record, frozen=True):
     device_class: DeviceClass
     device_name: str
     libraries: dict[str, str]
+    providers: dict[str, Provider] = {}  # by package
 
 
 class Shard(Record, frozen=True):

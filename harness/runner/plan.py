@@ -14,7 +14,7 @@ from harness.inputs.discover import discover
 from harness.protocol.definition import Metric, ProtocolId
 from harness.protocol.folder import Protocol
 from harness.protocol.guard import refuse_mixing
-from harness.protocol.shipped import load_protocol, successor
+from harness.protocol.shipped import load_with_included, successor
 from harness.results.manifest import Shard
 from harness.weights.store import obtain
 
@@ -41,18 +41,22 @@ def select_metrics(
     references: Sequence[str | PathLike[str]], metrics: Sequence[str] = ()
 ) -> dict[str, Protocol]:
     """Each metric asked for (by default, all), and each that those need, with its protocol."""
-    protocols = [load_protocol(reference) for reference in references]
+    loaded = [(str(reference), each) for reference in references for each in load_with_included(reference)]
+    protocols = [protocol for _, protocol in loaded]
     if not protocols:
         raise InputError("name at least one protocol")
     needed = (metric.needs for each in protocols for name, metric in each.metrics.items() if name in metrics)
     metrics = [*metrics, *filter(None, needed)]
     offers = [{name: each for name in each.metrics if not metrics or name in metrics} for each in protocols]
     parties = [{name: each.id for name, each in offer.items()} for offer in offers]
-    refuse_mixing("run both", zip(map(str, references), parties, strict=True))
+    refuse_mixing("run both", zip((label for label, _ in loaded), parties, strict=True))
     selected = {name: protocol for offer in offers for name, protocol in offer.items()}
     if unknown := [name for name in metrics if name not in selected]:
         offered = ", ".join(name for protocol in protocols for name in protocol.metrics)
         raise InputError(f"no metric {', '.join(unknown)} in these protocols; they have {offered}")
+    used = {label for (label, _), offer in zip(loaded, offers, strict=True) if offer}
+    for label in dict.fromkeys(label for label, _ in loaded if label not in used):
+        log.warning("%s is not scored: no --metric names one of its metrics", label)
     for protocol in protocols:
         if newer := successor(protocol):
             log.warning("%s is superseded by %s", protocol.name, newer.name)

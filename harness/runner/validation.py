@@ -12,10 +12,11 @@ from typing import NoReturn
 from msgspec.structs import replace
 
 from harness.errors import CaseError, InputError, NotApplicableError
-from harness.inputs.case import Case
+from harness.inputs.case import Case, labels_of
 from harness.inputs.decoder import Decoder
 from harness.inputs.fingerprint import Fingerprint, fingerprint
 from harness.metrics.base import NEEDED, Inspection, Task, implementation_of
+from harness.protocol.applicability import reason_left_out
 from harness.runner.groups import Assignment, make_groups, needed_value
 from harness.runner.plan import MAX_LISTED, Plan
 from harness.runner.work import Job, Outcomes, failure
@@ -62,14 +63,12 @@ def check_cases(plan: Plan) -> list[CaseState]:
 def _schema_failures(plan: Plan) -> list[Outcomes]:
     """A case that breaks a schema fails its own rows. If all of them do, the input is of the wrong kind."""
     failures: list[Outcomes] = [{} for _ in plan.cases]
+    labels = [labels_of(case.fields) for case in plan.cases]
     for metric, protocol in plan.protocols.items():
-        suites, broken = plan.metric(metric).worldatlas_suites, []
-        for case, outcomes in zip(plan.cases, failures, strict=True):
-            suite = case.fields.get("suite")
-            if suites and case.fields.get("benchmark_family") == "worldatlas" and suite not in suites:
-                outcomes[metric] = failure(
-                    NotApplicableError(f"WorldAtlas does not score this metric on {suite}")
-                )
+        broken = []
+        for case, fields, outcomes in zip(plan.cases, labels, failures, strict=True):
+            if reason := reason_left_out(metric, plan.metric(metric), fields):
+                outcomes[metric] = failure(NotApplicableError(reason))
             elif problems := protocol.case_schema.problems(case.fields):
                 broken.append(f"{case.origin}: {'; '.join(problems)}")
                 outcomes[metric] = failure(CaseError(broken[-1]))
