@@ -12,7 +12,8 @@ from harness.protocol.derive import derive, rewrite, with_weight_files, write_pr
 from harness.protocol.folder import DEFINITION_FILE, Protocol
 from harness.protocol.release import register, require_entry
 from harness.protocol.shipped import check_name, load_protocol, read_releases, released_digests
-from harness.weights.store import import_file, obtain
+from harness.weights.recorded import completed
+from harness.weights.store import import_file, obtain_all
 
 
 def new_protocol(
@@ -41,10 +42,10 @@ def freeze_protocol(
     folder = Path(output or reference).resolve()
     require_entry(name or draft.name, folder.parent)
     weights = dict(draft.definition.weights)
-    for role, weight in weights.items():
-        if weight.sha256 is None:
-            file = obtain(weight)
-            weights[role] = replace(weight, sha256=file.sha256, size=Path(file.path).stat().st_size)
+    unpinned = {role: weight for role, weight in weights.items() if weight.sha256 is None}
+    for (role, weight), file in zip(unpinned.items(), obtain_all(list(unpinned.values())), strict=True):
+        size = Path(file.path).stat().st_size
+        weights[role] = replace(weight, source=completed(weight).source, sha256=file.sha256, size=size)
     frozen = (
         derive(draft, name, weights=weights)
         if name

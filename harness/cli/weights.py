@@ -18,9 +18,9 @@ _also = click.option(
 
 
 def _known(folders: tuple[str, ...]) -> list["Protocol"]:
-    from harness.protocol.shipped import load_protocol, shipped_protocols
+    from harness.protocol.shipped import load_with_included, shipped_protocols
 
-    return [*shipped_protocols(), *map(load_protocol, folders)]
+    return [*shipped_protocols(), *(each for folder in folders for each in load_with_included(folder))]
 
 
 @click.group()
@@ -33,21 +33,21 @@ def weights() -> None:
 @shared.metrics
 def fetch(references: tuple[str, ...], metrics: tuple[str, ...]) -> None:
     """Download and check what these protocols need."""
-    from harness.protocol.shipped import load_protocol
-    from harness.weights.store import obtain_all
+    from harness.protocol.shipped import load_with_included
+    from harness.weights.by_metric import obtain_for_metrics
 
-    protocols = list(map(load_protocol, references))
+    protocols = [each for reference in references for each in load_with_included(reference)]
+    digests = {each.name: each.digest for each in protocols}
+    if twice := {each.name for each in protocols if each.digest != digests[each.name]}:
+        raise InputError(
+            f"different protocols are called {', '.join(sorted(twice))}; fetch them one at a time"
+        )
     if unknown := set(metrics).difference(*(each.metrics for each in protocols)):
         raise InputError(f"no metric {', '.join(sorted(unknown))} in these protocols")
-    needed = [
-        weight
-        for each in protocols
-        for weight in each.weights_for(
-            name for name in each.metrics if not metrics or name in metrics
-        ).values()
-    ]
-    needed += [each.definition.weights[role] for each in protocols if (role := each.definition.cases)]
-    for weight, file in zip(needed, obtain_all(needed), strict=True):
+    choices = [(name, each) for each in protocols for name in each.metrics if not metrics or name in metrics]
+    by_name = {each.name: each for each in protocols}
+    for (name, role), file in obtain_for_metrics(choices, cases_of=protocols).items():
+        weight = by_name[name].definition.weights[role]
         say(f"{weight.source.file} ({weight.network or 'data'}): {file.path}")
 
 

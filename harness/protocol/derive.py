@@ -53,7 +53,7 @@ def _pin(weight: Weight, path: Path) -> Weight:
     for protocol in shipped_protocols():
         for known in protocol.definition.weights.values():
             if (known.sha256, known.network) == (digest, weight.network):
-                return replace(known, precision=weight.precision, parts=weight.parts)
+                return replace(known, precision=weight.precision, parts=weight.parts, mirrors=[])
     with path.open("rb") as file:
         # A safetensors file is an 8-byte length and then JSON. Hub caches drop the extension.
         file_format = "safetensors" if file.read(9)[8:] == b"{" else "torch"
@@ -61,6 +61,7 @@ def _pin(weight: Weight, path: Path) -> Weight:
     return replace(
         weight,
         source=Source(path.name),
+        mirrors=[],
         format=file_format if weight.holds_tensors else weight.format,
         sha256=digest,
         size=size,

@@ -16,7 +16,7 @@ from harness.protocol.folder import Protocol
 from harness.protocol.guard import refuse_mixing
 from harness.protocol.shipped import load_with_included, successor
 from harness.results.manifest import Shard
-from harness.weights.store import obtain
+from harness.weights.by_metric import obtain_for_metrics
 
 log = logging.getLogger(__name__)
 MAX_LISTED = 50
@@ -81,7 +81,8 @@ def make_plan(
 
 def _own_cases(protocol: Protocol, videos: Path) -> list[Case]:
     pinned = protocol.definition.weights[str(protocol.definition.cases)]
-    found = read_cases(Path(obtain(pinned).path), videos)
+    (file,) = obtain_for_metrics([], cases_of=[protocol]).values()
+    found = read_cases(Path(file.path), videos)
     if not any(case.path("video").exists() for case in found):
         raise InputError(
             f"{videos} has none of the videos of {protocol.name} ({found[0].video_name} to {found[-1].video_name}). "

@@ -17,7 +17,7 @@ from harness.runner.cache import ScoreCache
 from harness.runner.plan import Plan
 from harness.runner.validation import CaseState, check_cases, inspect_videos, problems_of
 from harness.runner.work import Executor, MetricSetup, NetworkSetup, Outcome, Setup, failure
-from harness.weights.store import obtain, obtain_all
+from harness.weights.by_metric import obtain_for_metrics, weight_digests
 
 log = logging.getLogger(__name__)
 Progress = Callable[[int, int], None]  # frames scored, frames to score
@@ -41,7 +41,7 @@ class Run:
         progress: Progress | None = None,
     ) -> Contents:
         plan, cache, environment = self.plan, ScoreCache(use_cache), executor.environment()
-        digests = {metric: _weight_digests(plan, metric) for metric in plan.protocols}
+        digests = weight_digests(plan.protocols)
         self._contexts = {
             metric: sha256_json([metric, protocol.digest, digests[metric], environment])
             for metric, protocol in plan.protocols.items()
@@ -148,12 +148,6 @@ class Run:
         return listed
 
 
-def _weight_digests(plan: Plan, metric: str) -> dict[str, str]:
-    """By role. A draft's are known only once its files are at hand."""
-    weights = plan.protocols[metric].weights_for([metric])
-    return {role: weight.sha256 or obtain(weight).sha256 for role, weight in weights.items()}
-
-
 def make_setup(plan: Plan, metrics: Sequence[str], batch_size: int | None = None) -> Setup:
     """Fetches and checks the weights that these metrics need."""
     weights = {
@@ -161,7 +155,7 @@ def make_setup(plan: Plan, metrics: Sequence[str], batch_size: int | None = None
         for name in metrics
         for role, weight in plan.protocols[name].weights_for([name]).items()
     }
-    files = dict(zip(weights, obtain_all(list(weights.values())), strict=True))
+    files = obtain_for_metrics([(name, plan.protocols[name]) for name in metrics])
 
     def network(protocol: str, role: str) -> NetworkSetup:
         weight = weights[protocol, role]
