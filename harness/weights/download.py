@@ -15,10 +15,9 @@ from harness.files import Record, sha256_file, sha256_json
 from harness.locations import cache_folder, weights_folder
 from harness.protocol.definition import Source, Weight
 from harness.weights import hub
-from harness.weights.transfer import DownloadError, Request, UnreachableError, transfer
+from harness.weights.transfer import MAX_UNSTATED_BYTES, DownloadError, Request, UnreachableError, transfer
 
 log = logging.getLogger(__name__)
-MAX_UNSTATED_BYTES = 8 << 30  # This bounds an archive, and a file whose size no protocol states.
 
 
 class WeightFile(Record, frozen=True):
@@ -131,10 +130,10 @@ def _download(weight: Weight, source: Source, request: Request) -> WeightFile:
     place, unfinished = _place_in_hub_cache(weight, source), _unfinished_path(weight, source)
     # Pieces of two versions must never pass as one file. A digest or a commit rules that out.
     resume = bool(weight.sha256 or place)
-    limit = MAX_UNSTATED_BYTES if source.archive_member or weight.size is None else weight.size
+    size = None if source.archive_member else weight.size
     inherited = resume and unfinished.exists()
     try:
-        transfer(request, unfinished, weight.source.file, limit, resume)
+        transfer(request, unfinished, weight.source.file, size, resume)
         if source.archive_member:
             file = _keep_member(unfinished, source.archive_member, weight)
             unfinished.unlink()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 30
+MAX_UNSTATED_BYTES = 8 << 30  # This bounds an archive, and a file whose size no protocol states.
 MAX_FAILURES = 6  # These are counted in a row: an attempt that gets further starts the count again.
 MAX_FAILURES_TO_CONNECT = 3  # This applies until the server has answered once.
 
@@ -43,8 +44,8 @@ class Request:
     timeout: float = TIMEOUT_SECONDS
 
 
-def transfer(request: Request, path: Path, label: str, limit: int, resume: bool) -> None:
-    """Fill `path` with at most `limit` bytes. With `resume`, the bytes that it holds are not asked for again."""
+def transfer(request: Request, path: Path, label: str, size: int | None, resume: bool) -> None:
+    """Fill `path` with at most `size` bytes. With `resume`, the bytes that it holds are not asked for again."""
     import httpx
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +57,7 @@ def transfer(request: Request, path: Path, label: str, limit: int, resume: bool)
             try:
                 with client.stream("GET", request.url, headers=wanted) as response:
                     answered = True
-                    return _receive(response, file, start, label, limit, shutil.disk_usage(path).free)
+                    return _receive(response, file, start, label, size, shutil.disk_usage(path).free)
             except _PassingError as error:
                 reason, asked = str(error), error.asked
             except (httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError) as error:
@@ -89,7 +90,7 @@ def _client(request: Request) -> "httpx.Client":
 
 
 def _receive(
-    response: "httpx.Response", file: BinaryIO, start: int, label: str, limit: int, free: int
+    response: "httpx.Response", file: BinaryIO, start: int, label: str, size: int | None, free: int
 ) -> None:
     from tqdm import tqdm
 
@@ -107,6 +108,7 @@ def _receive(
         raise DownloadError(status)
     coming = int(response.headers.get("content-length", 0))
     start = start if continues else 0  # A server that knows no ranges sends everything again.
+    limit = MAX_UNSTATED_BYTES if size is None else size
     too_long = DownloadError(f"the server sends more than the expected {limit:,} bytes")
     if start + coming > limit:
         raise too_long
@@ -120,9 +122,11 @@ def _receive(
             if file.tell() > limit:
                 file.truncate(0)
                 raise too_long
-    whole = sent_range.rpartition("/")[2]
-    if continues and whole.isdecimal() and file.tell() < int(whole):
-        raise _PassingError("the server sent only a part of the rest")
+    # The HTTP library notices an early end only of a reply that states its length.
+    stated = sent_range.rpartition("/")[2] if continues else ""
+    whole = int(stated) if stated.isdecimal() else total or size or 0
+    if file.tell() < whole:
+        raise _PassingError(f"the reply ended at byte {file.tell():,} of {whole:,}")
 
 
 def _wait(label: str, reason: str, failures: int, asked: float) -> None:

@@ -20,7 +20,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(404, {})
         if fault == "wrong bytes":
             content = content[::-1]
-        if "Range" not in self.headers or fault in ("no ranges", "no ranges, drop"):
+        if "Range" not in self.headers or "no ranges" in fault:
             return self.reply(200, {}, content, fault)
         start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
         if start >= len(content):
@@ -41,14 +41,14 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, self.headers))
         self.reply(407, {})
 
-    def reply(self, status, headers, body=b"", fault=None):
+    def reply(self, status, headers, body=b"", fault=""):
         self.send_response(status)
-        length = {} if fault == "no length" else {"Content-Length": len(body)}
+        length = {} if "no length" in fault else {"Content-Length": len(body)}
         for name, value in (headers | length).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(body[: len(body) // 2] if fault in ("drop", "no ranges, drop") else body)
+            self.wfile.write(body[: len(body) // 2] if "drop" in fault else body)
 
     def log_message(self, *arguments):
         pass
@@ -59,7 +59,7 @@ class Server(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.faults, self.otherwise, self.requests = {}, [], None, []
+        self.files, self.faults, self.otherwise, self.requests = {}, [], "", []
         self.address = f"http://127.0.0.1:{self.server_port}"
 
     @property

@@ -86,6 +86,12 @@ def test_a_dropped_connection_resumes_for_as_long_as_it_gets_further(server):
     assert stored() == [DIGEST]
 
 
+def test_a_drop_is_noticed_in_a_reply_that_states_no_length(server):
+    server.faults = ["no length, drop"]
+    assert fetched(pinned(at(server))) == CONTENT
+    assert server.ranges == [None, "bytes=2048-"]
+
+
 @pytest.mark.parametrize("fault", ["no ranges", "another range", "short range", (416, {})])
 def test_a_server_that_cannot_resume_properly_still_gives_the_file(server, fault):
     server.faults = ["drop", fault]
@@ -132,7 +138,7 @@ def test_wrong_bytes_are_named_and_never_stored(server):
     assert stored() == []
 
 
-@pytest.mark.parametrize("fault", [None, "no length"])
+@pytest.mark.parametrize("fault", ["", "no length"])
 def test_too_many_bytes_are_refused(server, fault):
     server.otherwise = fault
     assert "more than the expected 4,096 bytes" in refusal(pinned(at(server, CONTENT * 2)))
