@@ -74,8 +74,10 @@ def align(
         with _study_extra():
             from harness.study import figures
         files = {"alignment.json": pretty_json(alignment), "tables.md": markdown_tables(alignment).encode()}
-        for name, content in (files | figures.plots(alignment)).items():
-            write_new(Path(output, name), content)
+        files |= figures.plots(alignment)
+        # Files that exist come first, so that a refusal leaves no mixture of two studies.
+        for name in sorted(files, key=lambda name: not Path(output, name).exists()):
+            write_new(Path(output, name), files[name])
     return alignment
 
 
@@ -89,7 +91,8 @@ def generate_prompts(
     seed: int = 0,
     rounds: int = 2,
     jobs: int = 4,
-    max_tokens: int = 2048,
+    max_tokens: int | None = None,
+    temperature: float | None = None,
 ) -> Candidates:
     """Write candidate prompts, and a sheet to review them on, into the folder `output`. A second call resumes."""
     with _study_extra():
@@ -97,18 +100,32 @@ def generate_prompts(
         from harness.study.language_model import LanguageModel
 
     folder = Path(output)
-    if (folder / SHEET).exists():
-        raise InputError(
-            f"{folder / SHEET} exists and may hold a review; move it away, or choose another folder"
-        )
-    language_model = LanguageModel(base_url, model, seed, folder / "answers", jobs, max_tokens)
+    _check_prompts_folder(folder)
+    language_model = LanguageModel(base_url, model, seed, folder / "answers", jobs, max_tokens, temperature)
     elements = extract(_read_captions(Path(captions)), language_model)
     made = Candidates(1, model, seed, write_candidates(elements, count, seed, rounds, language_model))
+    _check_prompts_folder(folder)  # Hours may have passed since the first check.
     write_atomically(folder / CANDIDATES, pretty_json(made))
     if not made.offered:
         raise InputError(f"every candidate was dropped; {folder / CANDIDATES} says why")
     write_new(folder / SHEET, review_sheet(made))
     return made
+
+
+def _check_prompts_folder(folder: Path) -> None:
+    """Only a list of candidates that `generate` wrote may be replaced."""
+    if (folder / SHEET).exists():
+        raise InputError(
+            f"{folder / SHEET} exists and may hold a review. Choose another folder, "
+            f"or move it away together with {CANDIDATES}, which its numbers refer to"
+        )
+    if (folder / CANDIDATES).exists():
+        try:
+            read_document(folder / CANDIDATES, Candidates, "a list of candidate prompts")
+        except InputError:
+            raise InputError(
+                f"{folder / CANDIDATES} exists and was not written by this command; choose another folder"
+            ) from None
 
 
 def _read_captions(path: Path) -> list[str]:

@@ -57,8 +57,11 @@ def prompts() -> None:
 @click.option("--rounds", type=click.IntRange(0), default=2, show_default=True, help="Of refinement.")
 @click.option("--jobs", type=click.IntRange(1), default=4, show_default=True, help="Requests at a time.")
 @click.option(
-    "--max-tokens", type=click.IntRange(1), default=2048, show_default=True, help="For each answer."
+    "--max-tokens",
+    type=click.IntRange(1),
+    help="For each answer and its reasoning. Default: no limit is sent.",
 )
+@click.option("--temperature", type=click.FloatRange(0, 2), help="Default: the endpoint's own.")
 def generate(**arguments: Any) -> None:
     """From CAPTIONS to a sheet of prompts to review. The same command resumes."""
     made, folder = harness.generate_prompts(**arguments), arguments["output"]

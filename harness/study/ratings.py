@@ -14,7 +14,7 @@ from harness.inputs import user_files
 
 Video = tuple[str, str]  # the model and the sample_id
 _KEYS = ("model", "sample_id", "rater")
-_NUMBER = re.compile(r"[-+]?[0-9]{1,9}([.,][0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_NUMBER = re.compile(r"[-+]?([0-9]{1,9}([.,][0-9]+)?|[.,][0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 @dataclass(frozen=True)

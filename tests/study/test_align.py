@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from harness.study.alignment import measure_alignment
-from harness.study.ratings import Ratings
+from harness.study.ratings import Ratings, read_ratings
 from tests.support.command import FLICKERING, QUICK, harness, printed
 from tests.support.videos import write_model
 
@@ -101,6 +101,19 @@ def test_the_command_writes_tables_and_plots(align, tmp_path):
     assert found["pairwise"]["accuracy"] == 0.5
     assert "0.8000" in (tmp_path / "out" / "tables.md").read_text()
     assert [path.read_bytes()[1:4] for path in (tmp_path / "out").glob("*.png")] == [b"PNG"] * 3
+
+
+def test_a_users_file_in_the_output_folder_stops_everything_from_being_written(align, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "tables.md").write_text("mine")
+    assert "tables.md exists" in harness(*align(CLEAN), "-o", tmp_path / "out", code=2).output
+    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {"tables.md": "mine"}
+
+
+@pytest.mark.parametrize("cell", ["0,25", ",25", "2,5E-01", '"0,25"', "2.5E-01"])
+def test_a_decimal_comma_in_a_semicolon_file_is_read(tmp_path, cell):
+    (tmp_path / "ratings.csv").write_text(f"model;sample_id;calm\na;00;{cell}\n")
+    assert read_ratings(tmp_path / "ratings.csv", {"a": ["00"]}).means == {("a", "00"): {"calm": 0.25}}
 
 
 def test_a_spreadsheets_file_gives_the_same(align):

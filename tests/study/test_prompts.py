@@ -79,6 +79,8 @@ def test_from_captions_to_cases_and_resuming(endpoint, tmp_path):
         1,
         "--jobs",
         1,
+        "--temperature",
+        0,
         "--max-tokens",
         60,
         "-o",
