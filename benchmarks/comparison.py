@@ -11,9 +11,9 @@ from typing import NamedTuple
 import harness
 from benchmarks.footage import Footage
 from benchmarks.measuring import Cost, gigabytes, isolated, print_header, print_row, typical
+from harness.engine.allocator import reusing_memory
 from harness.protocol.folder import Protocol
 from harness.protocol.shipped import load_protocol
-from harness.runner.allocator import reusing_memory
 from harness.runner.plan import make_plan, select_metrics
 from harness.runner.scoring import make_setup
 from harness.runner.validation import check_cases, inspect_videos, problems_of
@@ -33,7 +33,7 @@ Timings = list[dict[str, Timing]]  # for each input, by metric
 
 def time_ours(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
     """Validation and decoding are included, and the score cache is not used."""
-    from harness.runner.engine import Engine
+    from harness.runner.jobs import JobScorer
 
     selected = select_metrics([protocol])
 
@@ -41,16 +41,16 @@ def time_ours(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
         plan = make_plan(cases.parent, metrics, cases)
         (state,) = check_cases(plan)
         inspect_videos(plan, [state])
-        state.outcomes |= engine.score(state.job) if state.job else {}
+        state.outcomes |= scorer.score(state.job) if state.job else {}
         if any(outcome.raw is None for outcome in state.outcomes.values()):
             raise RuntimeError(f"{cases}: {problems_of([state]) or 'not applicable'}")
         return {name: outcome.raw for name, outcome in state.outcomes.items()}
 
     parts = {name: select_metrics([protocol], [name]) for name in selected}
     parts |= {WHOLE: selected} if len(selected) > 1 else {}
-    with Engine(
+    with JobScorer(
         make_setup(make_plan(inputs[0].parent, selected, inputs[0]), list(selected)), device
-    ) as engine:
+    ) as scorer:
         return [
             {name: Timing(*typical(partial(score, cases, metrics))) for name, metrics in parts.items()}
             for cases in inputs

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import save_file
 
 from harness.files import sha256_json
-from harness.networks.loaded import network_module
+from harness.networks.names import network_module
 from harness.networks.seeded import seeded_state
 from harness.protocol.definition import Definition, Weight
 from harness.protocol.derive import derive, rewrite, with_weight_files, write_protocol

@@ -12,8 +12,8 @@ from torch import Tensor
 
 from harness.demo.scene import Scene, texture
 from harness.inputs.frames import Pixels
-from harness.metrics.point_tracks import grid_points
 from harness.networks.loaded import Network
+from harness.signals.point_tracks import grid_points
 
 Verdict = tuple[bool, str]
 _SIZE = (320, 192)

@@ -1,1 +1,19 @@
-"""Metrics: one file each, saying which frames it needs and what its rule is."""
+"""The harness's own metrics: one rule in each file, in a folder for the benchmark that defined it."""
+
+# A protocol names its rule by one of these ids, which never change. The modules are imported on first use.
+RULES = {
+    "aesthetic/1": "vbench.aesthetic_quality:AestheticQuality",
+    "dynamic_degree/1": "vbench.dynamic_degree:DynamicDegree",
+    "flickering/1": "vbench.temporal_flickering:TemporalFlickering",
+    "frame_consistency/1": "vbench.subject_and_background_consistency:Consistency",
+    "imaging/1": "vbench.imaging_quality:ImagingQuality",
+    "smoothness/1": "vbench.motion_smoothness:MotionSmoothness",
+    "amplitude/1": "vmbench.perceptible_amplitude:PerceptibleAmplitude",
+    "coherence/1": "vmbench.temporal_coherence:TemporalCoherence",
+    "commonsense/1": "vmbench.commonsense_adherence:CommonsenseAdherence",
+    "integrity/1": "vmbench.object_integrity:ObjectIntegrity",
+    "quality_jumps/1": "vmbench.motion_smoothness:MotionSmoothness",
+    "mask_contrast/1": "worldatlas.motion_accuracy:MotionAccuracy",
+    "robust_contrast/1": "worldatlas.robust_motion_contrast:RobustMotionContrast",
+    "sampled_similarity/1": "worldatlas.background_consistency:BackgroundConsistency",
+}

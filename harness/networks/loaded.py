@@ -1,10 +1,8 @@
 """A network on its device, run in the precision that its protocol names."""
 
-import importlib.util
 import pickle
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,7 +10,9 @@ import torch
 from safetensors import SafetensorError
 
 from harness.errors import InputError, UnavailableError, missing_package
+from harness.exhaustion import is_out_of_memory
 from harness.networks.checkpoint import read_state
+from harness.networks.names import network_module
 from harness.protocol.definition import DeviceClass, Weight
 
 _EXTRAS = {"pyiqa": "iqa"} | dict.fromkeys(
@@ -22,22 +22,17 @@ Parts = Sequence[tuple[str, Weight, Path]]
 
 
 class Network:
-    def __init__(
-        self, weight: Weight, path: Path, device: str, batch_size: int | None = None, parts: Parts = ()
-    ) -> None:
-        """Every file has had its digest checked. `batch_size` overrides each metric's own choice."""
+    def __init__(self, weight: Weight, path: Path, device: str, parts: Parts = ()) -> None:
+        """Every file has had its digest checked."""
         self.device = torch.device(device)
-        if self.device.index is not None:  # or each worker would also make a context on the first GPU
-            torch.cuda.set_device(self.device)
-        self.batch_size = batch_size
-        self.dtype: torch.dtype = getattr(torch, weight.precision[cast(DeviceClass, self.device.type)])
-        self.recent: OrderedDict[Hashable, torch.Tensor] = OrderedDict()  # outputs that metrics share
+        precision = weight.precision[cast(DeviceClass, self.device.type)]
+        self._products = "tf32" if precision == "tf32" else "ieee"
+        self.dtype: torch.dtype = getattr(torch, "float32" if precision == "tf32" else precision)
         try:
-            self.model: Any = self._load(weight, path, parts)
+            with self._selected():
+                self.model: Any = self._load(weight, path, parts)
         except ModuleNotFoundError as error:
             raise missing_package(str(weight.network), error, _EXTRAS.get(str(error.name))) from None
-        except torch.OutOfMemoryError:
-            raise UnavailableError(f"{device} has too little free memory for {weight.network}") from None
         except pickle.UnpicklingError:
             raise InputError(
                 f"{weight.source.file} holds more than tensors, or is damaged; it was not loaded"
@@ -49,8 +44,11 @@ class Network:
             KeyError,
             AttributeError,
             EOFError,
+            MemoryError,
             SafetensorError,
         ) as error:
+            if is_out_of_memory(error):
+                raise UnavailableError(f"{device} has too little free memory for {weight.network}") from None
             raise InputError(f"{weight.source.file} does not load as {weight.network}: {error}") from None
 
     def _load(self, weight: Weight, path: Path, parts: Parts) -> Any:
@@ -67,25 +65,36 @@ class Network:
 
     @contextmanager
     def active(self) -> Iterator[Any]:
-        """The model, ready to call. Float32 means IEEE float32: TF32 is off."""
-        backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn.conv]  # type: ignore[attr-defined]
-        before = [backend.fp32_precision for backend in backends]
+        """The model, ready to call. Float32 means IEEE float32 unless the protocol names TF32."""
         reduced = self.dtype != torch.float32
-        try:
-            for backend in backends:
-                backend.fp32_precision = "ieee"
-            with (
-                torch.inference_mode(),
-                torch.autocast(self.device.type, self.dtype if reduced else None, reduced),
-            ):
-                yield self.model
-        finally:
-            for backend, precision in zip(backends, before, strict=True):
-                backend.fp32_precision = precision
+        with (
+            self._selected(),
+            _float32_products(self._products),
+            torch.inference_mode(),
+            torch.autocast(self.device.type, self.dtype if reduced else None, reduced),
+        ):
+            yield self.model
+
+    def _selected(self) -> AbstractContextManager[object]:
+        """Without this, each worker would also make a context on the first GPU."""
+        return nullcontext() if self.device.index is None else torch.cuda.device(self.device)
 
 
-def network_module(name: str) -> Any:
-    """The module with this network's `layout` and `load`."""
-    if importlib.util.find_spec(f"harness.networks.{name}") is None:
-        raise InputError(f"this version of the harness has no network called {name}")
-    return importlib.import_module(f"harness.networks.{name}")
+@contextmanager
+def _float32_products(on_cuda: str) -> Iterator[None]:
+    """Set how float32 products and convolutions are computed, whatever the program has chosen for itself."""
+    backends: Any = torch.backends
+    wanted = [
+        (backends.cuda.matmul, on_cuda),
+        (backends.cudnn.conv, on_cuda),
+        (backends.mkldnn.matmul, "ieee"),
+        (backends.mkldnn.conv, "ieee"),
+    ]
+    before = [(backend, backend.fp32_precision) for backend, _ in wanted]
+    try:
+        for backend, precision in wanted:
+            backend.fp32_precision = precision
+        yield
+    finally:
+        for backend, precision in before:
+            backend.fp32_precision = precision

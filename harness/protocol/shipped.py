@@ -11,6 +11,7 @@ from harness.files import Record
 from harness.locations import shipped
 from harness.protocol.definition import ProtocolId
 from harness.protocol.folder import Protocol, read_protocol
+from harness.providers import find_offer, offers
 
 Standing = Literal["released", "not released", "draft"]
 CHANGELOG = "CHANGELOG.md"
@@ -38,7 +39,7 @@ def shipped_protocols() -> list[Protocol]:
 
 
 def load_protocol(reference: str | PathLike[str]) -> Protocol:
-    """A shipped name or a folder."""
+    """A shipped name, a folder, or a name that an installed package registers. No code is imported."""
     if isinstance(reference, str) and reference in released_digests():
         protocol = read_protocol(shipped("protocols") / reference)
         check_name(ProtocolId(reference, protocol.digest))
@@ -47,9 +48,13 @@ def load_protocol(reference: str | PathLike[str]) -> Protocol:
         check_name(
             protocol.id, read_releases(Path(reference).resolve().parent)
         )  # a folder that its owner froze
+    elif offer := find_offer("protocols", str(reference)):
+        protocol = load_protocol(offer.folder() / str(reference))
+        if protocol.name != str(reference):
+            raise InputError(f"the package {offer.package} registers {protocol.name} as {reference}")
     else:
-        names = ", ".join(sorted(released_digests()))
-        raise InputError(f"{reference} is neither a folder nor a shipped protocol ({names})")
+        names = ", ".join(sorted({*released_digests(), *offers("protocols")}))
+        raise InputError(f"{reference} is neither a folder nor a shipped or installed protocol ({names})")
     check_name(protocol.id)
     return protocol
 

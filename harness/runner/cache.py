@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
+from harness.engine.outcome import Outcome
 from harness.files import sha256_bytes, write_atomically
 from harness.locations import cache_folder
-from harness.runner.work import Outcome
 
 
 class ScoreCache:

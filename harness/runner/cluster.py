@@ -1,28 +1,27 @@
 """Score on a Ray cluster. Every node must see the inputs under the same paths."""
 
 import logging
-from collections import Counter, deque
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
-from harness.errors import HarnessError, InputError, UnavailableError, missing_package
+from harness.engine.outcome import Outcome, Outcomes
+from harness.errors import InputError, UnavailableError, missing_package
 from harness.files import sha256_file
 from harness.inputs.fingerprint import fingerprint
 from harness.protocol.definition import Weight
 from harness.results.manifest import Environment
 from harness.runner.environment import describe_environment
-from harness.runner.pool import ATTEMPTS
-from harness.runner.work import Job, Outcome, Outcomes, Scored, Setup
+from harness.runner.jobs import JobScorer
+from harness.runner.work import Job, Reply, Scored, Setup
+from harness.runner.workers import WorkerDiedError, score_with_workers
 from harness.weights.store import WeightFile, obtain
 
-if TYPE_CHECKING:
-    from harness.runner.engine import Engine
-
-log = logging.getLogger(__name__)
 _PLACEMENT_SECONDS = 120
 
 
@@ -31,24 +30,29 @@ class Worker:
 
     def __init__(self, device: str) -> None:
         self._device = device
-        self._engine: Engine | None = None
+        self._held = ExitStack()  # it is never closed, because an actor is ended from outside
 
     def environment(self) -> Environment:
         return describe_environment([self._device])
 
-    def score(self, setup: Setup, job: Job, promised: Environment) -> Outcomes:
-        if self._engine is None:
-            from harness.runner.engine import Engine
+    def load(self, setup: Setup, promised: Environment) -> Reply:
+        return Reply.of(partial(self._load, setup, promised))
 
-            if (found := self.environment()) != promised:
-                raise UnavailableError(
-                    f"the cluster's nodes differ in code, libraries or device: {found} and {promised}"
-                )
-            self._engine = Engine(setup.with_files(_on_this_node), self._device)
+    def score(self, job: Job) -> Reply:
+        return Reply.of(partial(self._score, job))
+
+    def _load(self, setup: Setup, promised: Environment) -> None:
+        if (found := self.environment()) != promised:
+            raise UnavailableError(
+                f"the cluster's nodes differ in code, libraries or device: {found} and {promised}"
+            )
+        self._scorer = self._held.enter_context(JobScorer(setup.with_files(_on_this_node), self._device))
+
+    def _score(self, job: Job) -> Outcomes:
         if fingerprint(job.case).digests != job.inputs:
             reason = "a node of the cluster sees other input files at the same paths, or none"
             return dict.fromkeys(job.findings, Outcome("error", reason=reason))
-        return self._engine.score(job)
+        return self._scorer.score(job)
 
 
 def _on_this_node(weight: Weight, file: WeightFile) -> WeightFile:
@@ -63,7 +67,7 @@ class RayExecutor:
     """One worker per GPU or, on CPUs, one per node with all of its cores."""
 
     def __init__(self, ray: Any, device: str) -> None:
-        self._ray = ray
+        self.ray = ray
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         gpus = int(sum(node.get("GPU", 0) for node in nodes))
         if device == "cuda" and not gpus:
@@ -75,7 +79,7 @@ class RayExecutor:
             self._shapes = [{"num_gpus": 1, "num_cpus": 0}] * gpus
         if not self._shapes:
             raise UnavailableError("the Ray cluster has no CPU to score on")
-        first = self._spawn(self._shapes[-1])
+        first = self.spawn(self._shapes[-1])
         try:
             self._environment: Environment = ray.get(first.environment.remote(), timeout=_PLACEMENT_SECONDS)
         except ray.exceptions.RayError as error:
@@ -89,64 +93,56 @@ class RayExecutor:
         return self._environment
 
     def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
-        """A worker gets a job only once it has been placed, so a lost node strands nothing."""
-        ray, waiting = self._ray, deque(sorted(jobs, key=lambda job: -job.video.frame_count))
-        deaths: Counter[str] = Counter()
-        running: dict[Any, tuple[Any, dict[str, int], Job | None]] = {}
+        placed: set[_Actor] = set()
+        return score_with_workers([_Actor(self, shape, setup, placed) for shape in self._shapes], jobs)
 
-        def start(shape: dict[str, int]) -> None:
-            worker = self._spawn(shape)
-            running[worker.environment.remote()] = (worker, shape, None)
+    def spawn(self, shape: dict[str, int]) -> Any:
+        return self.ray.remote(Worker).options(**shape).remote(self._device)
 
-        for shape in self._shapes[: len(jobs)]:
-            start(shape)
+
+class _Actor:
+    """The runner's end of a `Worker`. `placed` holds those of the run that have found room on a node."""
+
+    def __init__(
+        self, cluster: RayExecutor, shape: dict[str, int], setup: Setup, placed: set["_Actor"]
+    ) -> None:
+        self._cluster, self._shape, self._setup, self._placed = cluster, shape, setup, placed
+        self._handle: Any = None
+        self._stopped = False
+        self._starting = threading.Lock()
+
+    def start(self) -> None:
+        with self._starting:
+            if self._stopped:
+                raise UnavailableError("the run has stopped")
+            self._handle = self._cluster.spawn(self._shape)
+        alive = self._handle.environment.remote()
+        while not self._cluster.ray.wait([alive], timeout=_PLACEMENT_SECONDS)[0]:
+            if not self._placed:
+                raise UnavailableError("the Ray cluster has no room for a worker; run again to resume")
+        self._placed.add(self)
+        self._get(self._handle.load.remote(self._setup, self._cluster.environment()))
+
+    def score(self, job: Job) -> Outcomes:
+        return self._get(self._handle.score.remote(job))
+
+    def stop(self) -> None:
+        with self._starting:
+            self._stopped = True
+        if self._handle:
+            self._cluster.ray.kill(self._handle)
+
+    def _get(self, call: Any) -> Outcomes:
+        ray = self._cluster.ray
         try:
-            while waiting or any(job for _, _, job in running.values()):
-                busy = any(job for _, _, job in running.values())
-                ready, _ = ray.wait(list(running), timeout=None if busy else _PLACEMENT_SECONDS)
-                if not ready:
-                    raise UnavailableError("the Ray cluster has no room for a worker; run again to resume")
-                worker, shape, job = running.pop(ready[0])
-                try:
-                    outcomes = ray.get(ready[0])
-                except ray.exceptions.RayTaskError as error:
-                    raise (
-                        error.cause if isinstance(error.cause, HarnessError | OSError) else error
-                    ) from None
-                except ray.exceptions.RayError:
-                    log.warning("a Ray worker died; its case will be scored again")
-                    ray.kill(worker)
-                    deaths[job.case.sample_id if job else ""] += 1
-                    if deaths[""] > ATTEMPTS * len(self._shapes):
-                        raise UnavailableError("Ray workers keep dying as they start") from None
-                    start(shape)
-                    if job and deaths[job.case.sample_id] < ATTEMPTS:
-                        waiting.appendleft(job)
-                    elif job:
-                        yield (
-                            job,
-                            dict.fromkeys(
-                                job.findings, Outcome("error", reason=f"its worker died {ATTEMPTS} times")
-                            ),
-                        )
-                    continue
-                if waiting:
-                    following = waiting.popleft()
-                    running[worker.score.remote(setup, following, self._environment)] = (
-                        worker,
-                        shape,
-                        following,
-                    )
-                else:
-                    ray.kill(worker)  # makes room for a replacement, should another worker die
-                if job:
-                    yield job, outcomes
-        finally:
-            for worker, _, _ in running.values():
-                ray.kill(worker)
-
-    def _spawn(self, shape: dict[str, int]) -> Any:
-        return self._ray.remote(Worker).options(**shape).remote(self._device)
+            reply: Reply = ray.get(call)
+        except ray.exceptions.RayTaskError:
+            raise
+        except ray.exceptions.RayError as error:  # Ray does not say whether it was killed or crashed
+            self._placed.discard(self)
+            ray.kill(self._handle)
+            raise WorkerDiedError(type(error).__name__, killed=True) from None
+        return reply.unwrap()
 
 
 @contextmanager

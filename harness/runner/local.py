@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.processes import child_environment, python_command
 from harness.results.manifest import Environment
 from harness.runner.environment import describe_environment, resolve_devices
-from harness.runner.pool import score_with_workers
+from harness.runner.pool import score_with_processes
 from harness.runner.work import Job, Scored, Setup
 
 
@@ -18,10 +18,10 @@ class LocalExecutor:
 
     def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
         if len(self.devices) > 1:
-            commands = [[*python_command("harness.runner.worker"), device] for device in self.devices]
-            yield from score_with_workers(commands, setup, jobs, child_environment())
+            commands = [[*python_command("harness.runner.worker_process"), device] for device in self.devices]
+            yield from score_with_processes(commands, setup, jobs, child_environment())
             return
-        from harness.runner.engine import Engine
+        from harness.runner.jobs import JobScorer
 
-        with Engine(setup, self.devices[0]) as engine:
-            yield from engine.score_all(jobs)
+        with JobScorer(setup, self.devices[0]) as scorer:
+            yield from scorer.score_all(jobs)

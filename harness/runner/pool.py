@@ -1,43 +1,57 @@
-"""Hand jobs to worker processes, one at a time each. Workers never talk to one another."""
+"""Workers that are child processes: one for each GPU, on this machine or in a container."""
 
-import queue
+import signal
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 
 import msgspec
 
-from harness.errors import InputError, UnavailableError
+from harness.engine.outcome import Outcomes
+from harness.errors import UnavailableError
 from harness.files import Record
 from harness.processes import describe_exit
-from harness.runner.work import Job, Outcome, Outcomes, Reply, Scored, Setup
+from harness.runner.work import Job, Reply, Scored, Setup
+from harness.runner.workers import WorkerDiedError, score_with_workers
 
-ATTEMPTS = 2  # a worker may die of no fault of its video; a second death is the video's
 _STOP_SECONDS = 20
+# A container engine reports its container's signal as 128 more than the signal's number.
+_KILLED = {code for each in (signal.SIGKILL, signal.SIGTERM) for code in (-each, 128 + each)}
 
 
-class _WorkerDiedError(Exception):
-    pass
+def score_with_processes(
+    commands: Sequence[Sequence[str]],
+    setup: Setup,
+    jobs: Sequence[Job],
+    environment: Mapping[str, str] | None = None,
+) -> Scored:
+    """Each command starts `harness.runner.worker_process`."""
+    return score_with_workers([_Process(command, setup, environment) for command in commands], jobs)
 
 
-class _Worker:
+class _Process:
     def __init__(self, command: Sequence[str], setup: Setup, environment: Mapping[str, str] | None) -> None:
         self._command, self._setup, self._environment = command, setup, environment
         self._process: subprocess.Popen[bytes] | None = None
         self._stopped = False
         self._starting = threading.Lock()
 
+    def start(self) -> None:
+        with self._starting:
+            if self._stopped:
+                raise UnavailableError("the run has stopped")
+            self._process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=self._environment,
+                start_new_session=True,
+            )
+        self._ask(self._setup)
+
     def score(self, job: Job) -> Outcomes:
-        for _ in range(ATTEMPTS):
-            if self._process is None or self._process.poll() is not None:
-                self._start()
-            try:
-                return self._ask(job)
-            except _WorkerDiedError as death:
-                reason = f"its worker died {ATTEMPTS} times ({death}); it may need more memory"
-        return dict.fromkeys(job.findings, Outcome("error", reason=reason))
+        return self._ask(job)
 
     def stop(self) -> None:
         """Closing its input ends a worker at once, inside a container too."""
@@ -51,22 +65,6 @@ class _Worker:
             self._process.kill()
             self._process.wait()
 
-    def _start(self) -> None:
-        with self._starting:
-            if self._stopped:
-                raise UnavailableError("the run has stopped")
-            self._process = subprocess.Popen(
-                self._command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=self._environment,
-                start_new_session=True,
-            )
-        try:
-            self._ask(self._setup)
-        except _WorkerDiedError as death:
-            raise UnavailableError(f"a worker died while it loaded its networks ({death})") from None
-
     def _ask(self, request: Record) -> Outcomes:
         process = self._process
         assert process and process.stdin and process.stdout
@@ -75,41 +73,9 @@ class _Worker:
             process.stdin.flush()
         line = process.stdout.readline()
         if not line.endswith(b"\n"):
-            raise _WorkerDiedError(describe_exit(process.wait()))
+            code = process.wait()
+            raise WorkerDiedError(describe_exit(code), killed=code in _KILLED)
         try:
-            reply = msgspec.json.decode(line, type=Reply)
+            return msgspec.json.decode(line, type=Reply).unwrap()
         except msgspec.DecodeError as error:
             raise UnavailableError(f"a worker's reply cannot be read: {error}") from None
-        if reply.error:
-            raise (InputError if reply.bad_input else UnavailableError)(reply.error)
-        return reply.outcomes
-
-
-def score_with_workers(
-    commands: Sequence[Sequence[str]],
-    setup: Setup,
-    jobs: Sequence[Job],
-    environment: Mapping[str, str] | None = None,
-) -> Scored:
-    """Each command starts `harness.runner.worker`. The longest videos go first, so that all finish together."""
-    workers = [_Worker(command, setup, environment) for command in commands]
-    idle = queue.SimpleQueue[_Worker]()
-    for worker in workers:
-        idle.put(worker)
-
-    def score(job: Job) -> tuple[Job, Outcomes]:
-        worker = idle.get()
-        try:
-            return job, worker.score(job)
-        finally:
-            idle.put(worker)
-
-    with ThreadPoolExecutor(len(workers)) as threads:
-        try:
-            longest_first = sorted(jobs, key=lambda job: -job.video.frame_count)
-            for done in as_completed([threads.submit(score, job) for job in longest_first]):
-                yield done.result()
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-            for worker in workers:
-                worker.stop()

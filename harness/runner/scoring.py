@@ -2,11 +2,14 @@
 
 import logging
 import os
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
 import msgspec
+from msgspec.structs import replace
 
+from harness.engine.outcome import Outcome, failure
 from harness.errors import CaseError
 from harness.files import sha256_bytes, sha256_json
 from harness.inputs.case import PATH_FIELDS
@@ -14,9 +17,10 @@ from harness.results.contents import Contents, overlay_name
 from harness.results.manifest import Model
 from harness.results.rows import CaseRecord, Row
 from harness.runner.cache import ScoreCache
+from harness.runner.implementations import providers_of
 from harness.runner.plan import Plan
 from harness.runner.validation import CaseState, check_cases, inspect_videos, problems_of
-from harness.runner.work import Executor, MetricSetup, NetworkSetup, Outcome, Setup, failure
+from harness.runner.work import Executor, MetricSetup, NetworkSetup, Setup
 from harness.weights.by_metric import obtain_for_metrics, weight_digests
 
 log = logging.getLogger(__name__)
@@ -42,8 +46,9 @@ class Run:
     ) -> Contents:
         plan, cache, environment = self.plan, ScoreCache(use_cache), executor.environment()
         digests = weight_digests(plan.protocols)
+        providers = {metric: providers_of(metric, protocol) for metric, protocol in plan.protocols.items()}
         self._contexts = {
-            metric: sha256_json([metric, protocol.digest, digests[metric], environment])
+            metric: sha256_json([metric, protocol.digest, digests[metric], environment, providers[metric]])
             for metric, protocol in plan.protocols.items()
         }
         for state in self.states:
@@ -66,7 +71,7 @@ class Run:
             model=model,
             protocols=plan.protocols,
             weights=weights,
-            environments=[environment],
+            environments=[replace(environment, providers=dict(ChainMap(*providers.values())))],
             cases=self.cases,
             rows=[self._row(*each) for each in outcomes],
             inputs=self._inputs(),
@@ -167,7 +172,8 @@ def make_setup(plan: Plan, metrics: Sequence[str], batch_size: int | None = None
 
     def metric_setup(name: str) -> MetricSetup:
         metric, protocol = plan.metric(name), plan.protocols[name].name
-        return MetricSetup(metric, {slot: network(protocol, role) for slot, role in metric.networks.items()})
+        networks = {slot: network(protocol, role) for slot, role in metric.networks.items()}
+        return MetricSetup(metric, networks, providers_of(name, plan.protocols[name]))
 
     return Setup({name: metric_setup(name) for name in metrics}, batch_size)
 

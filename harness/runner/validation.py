@@ -2,27 +2,29 @@
 
 import os
 import queue
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import NoReturn
 
 from msgspec.structs import replace
 
+from harness.engine.graph import Workplace
+from harness.engine.memory import exhaustion_as_case_error
+from harness.engine.outcome import Outcomes, failure, isolated, needed_value, plain
+from harness.engine.rule import NEEDED, Inspection
+from harness.engine.video import VideoScoring
 from harness.errors import CaseError, InputError, NotApplicableError
 from harness.inputs.case import Case, labels_of
 from harness.inputs.decoder import Decoder
 from harness.inputs.fingerprint import Fingerprint, fingerprint
-from harness.metrics.base import NEEDED, Inspection, Task, implementation_of
+from harness.inputs.frames import Pixels, VideoInfo
 from harness.protocol.applicability import reason_left_out
-from harness.runner.groups import Assignment, make_groups, needed_value
+from harness.runner.implementations import Implementation, implementation_of
 from harness.runner.plan import MAX_LISTED, Plan
-from harness.runner.work import Job, Outcomes, failure
+from harness.runner.work import Job
 
 _THREADS = min(8, os.cpu_count() or 1)
-_IMPORTING = threading.Lock()  # torch must not be imported by two threads at once
 
 
 @dataclass
@@ -80,19 +82,20 @@ def _schema_failures(plan: Plan) -> list[Outcomes]:
 
 def inspect_videos(plan: Plan, states: Sequence[CaseState], decode_whole: bool = False) -> None:
     """Probe each video that still has metrics to score, and give it either outcomes or a job."""
+    pending = sorted({name for state in states for name in state.pending(plan)})
+    implementations = {name: implementation_of(name, plan.metric(name)) for name in pending}
     decoders: queue.SimpleQueue[Decoder] = queue.SimpleQueue()
 
     def inspect(state: CaseState) -> None:
         decoder, case = decoders.get(), state.case
         try:
-            video, first_frame = decoder.probe(case.path("video"), case.fields.get("fps"), decode_whole)
+            with exhaustion_as_case_error():
+                video, first_frame = decoder.probe(case.path("video"), case.fields.get("fps"), decode_whole)
         except CaseError as error:
-            state.outcomes |= dict.fromkeys(
-                state.pending(plan), failure(CaseError(f"{case.video_name}: {error}"))
-            )
+            state.outcomes |= dict.fromkeys(state.pending(plan), failure(error, case.video_name))
         else:
             video = replace(video, converter=case.converter)
-            _inspect_metrics(plan, state, Inspection(case, video, first_frame, decoder))
+            inspect_metrics(plan, implementations, state, video, first_frame, decoder)
         finally:
             decoders.put(decoder)
 
@@ -103,39 +106,29 @@ def inspect_videos(plan: Plan, states: Sequence[CaseState], decode_whole: bool =
             list(pool.map(inspect, [state for state in states if state.pending(plan)]))
 
 
-def _inspect_metrics(plan: Plan, state: CaseState, seen: Inspection) -> None:
-    assignments = {}
+def inspect_metrics(
+    plan: Plan,
+    implementations: Mapping[str, Implementation],
+    state: CaseState,
+    video: VideoInfo,
+    first_frame: Pixels,
+    decoder: Decoder,
+) -> None:
+    """Let each pending metric's rule look at the case. Those that accept it make up the state's job."""
+    findings, assignments = {}, {}
     for name in state.pending(plan):
-        with _IMPORTING:
-            implementation = implementation_of(name, plan.metric(name))
-        try:
-            findings = implementation.scorer.inspect(implementation.settings, seen)
-        except CaseError as error:
-            state.outcomes[name] = failure(error)
-        else:
-            task = Task(seen.case, seen.video, findings, _no_network)
-            assignments[name] = Assignment(
-                implementation, plan.metric(name).clips, task, plan.metric(name).needs
-            )
-    for group in make_groups(assignments, seen.video):
-        state.outcomes |= group.failures
+        each = implementations[name]
+        seen = Inspection(each.view(state.case), video, first_frame, lambda path: decoder.probe(path)[0])
+        with isolated(state.outcomes, name):
+            findings[name] = plain(each.rule.inspect(each.settings, seen))
+            assignments[name] = each.assign(state.case, findings[name], {})
+    state.outcomes |= VideoScoring(assignments, video, Workplace({})).failures
     for name in state.pending(plan):
         if (needed := plan.metric(name).needs) and needed in state.outcomes:  # from the cache, or a failure
-            try:
-                assignments[name].task.findings[NEEDED] = needed_value(needed, state.outcomes)
-            except CaseError as error:
-                state.outcomes[name] = failure(error)
+            with isolated(state.outcomes, name):
+                findings[name][NEEDED] = needed_value(needed, state.outcomes)
     if pending := state.pending(plan):
-        state.job = Job(
-            seen.case,
-            state.inputs.digests,
-            seen.video,
-            {name: assignments[name].task.findings for name in pending},
-        )
-
-
-def _no_network(name: str) -> NoReturn:
-    raise AssertionError(f"the {name} network was asked for during validation")
+        state.job = Job(state.case, state.inputs.digests, video, {name: findings[name] for name in pending})
 
 
 def problems_of(states: Iterable[CaseState]) -> list[Problem]:

@@ -1,15 +1,18 @@
 """What passes between the runner and whatever scores: this process, a worker, a container or a cluster."""
 
+import traceback
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
-from harness.errors import CaseError
+from msgspec.structs import replace
+
+from harness.engine.outcome import Outcomes
+from harness.errors import HarnessError, InputError, UnavailableError
 from harness.files import Record
 from harness.inputs.case import Case
 from harness.inputs.frames import VideoInfo
 from harness.protocol.definition import Metric, Weight
-from harness.results.manifest import Environment
-from harness.results.rows import Status
+from harness.results.manifest import Environment, Provider
 from harness.weights.store import WeightFile
 
 
@@ -29,6 +32,7 @@ Locate = Callable[[Weight, WeightFile], WeightFile]
 class MetricSetup(Record, frozen=True):
     metric: Metric
     networks: dict[str, NetworkSetup]
+    providers: dict[str, Provider] = {}  # the other packages that supply its rule and its networks
 
 
 class Setup(Record, frozen=True):
@@ -38,8 +42,8 @@ class Setup(Record, frozen=True):
     def with_files(self, locate: Locate) -> "Setup":
         """For a place that sees the weights under other paths."""
         metrics = {
-            name: MetricSetup(
-                each.metric, {slot: network.with_files(locate) for slot, network in each.networks.items()}
+            name: replace(
+                each, networks={slot: network.with_files(locate) for slot, network in each.networks.items()}
             )
             for name, each in self.metrics.items()
         }
@@ -53,15 +57,6 @@ class Job(Record, frozen=True):
     findings: dict[str, dict[str, Any]]  # for each metric to score, what validation found
 
 
-class Outcome(Record, frozen=True):
-    status: Status
-    raw: float | None = None
-    reason: str | None = None
-    details: dict[str, Any] = {}
-    overlay: bytes | None = None
-
-
-Outcomes = dict[str, Outcome]  # by metric
 Scored = Generator[tuple[Job, Outcomes], None, None]
 
 
@@ -70,11 +65,24 @@ class Reply(Record, frozen=True):
 
     outcomes: Outcomes = {}
     error: str | None = None
-    bad_input: bool = False
+    cause: Literal["input", "environment", "bug"] = "environment"
 
+    @classmethod
+    def of(cls, work: Callable[[], Outcomes | None]) -> "Reply":
+        try:
+            return cls(work() or {})
+        except (HarnessError, OSError) as error:
+            return cls(error=str(error), cause="input" if isinstance(error, InputError) else "environment")
+        except Exception:
+            return cls(error=f"a worker failed:\n\n{traceback.format_exc()}", cause="bug")
 
-def failure(error: CaseError) -> Outcome:
-    return Outcome(error.status, reason=str(error), details=error.details)
+    def unwrap(self) -> Outcomes:
+        """The outcomes, or the worker's error raised again in the runner."""
+        if self.error is not None:
+            raise {"input": InputError, "environment": UnavailableError, "bug": RuntimeError}[self.cause](
+                self.error
+            )
+        return self.outcomes
 
 
 class Executor(Protocol):

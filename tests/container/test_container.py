@@ -138,13 +138,13 @@ print(json.dumps({
 def test_the_container_has_no_network_no_write_access_and_no_key(chosen, videos, tmp_path, monkeypatch):
     """The worker's own command, with its own mounts, runs another program first. The key lies beside the videos."""
     monkeypatch.setenv("HARNESS_HOME", str(videos / ".home"))
-    key, seen, score = printed("keys", "show")["private_key_file"], [], executor.score_with_workers
+    key, seen, score = printed("keys", "show")["private_key_file"], [], executor.score_with_processes
 
     def look_then_score(commands, *others):
         seen.append(json.loads(output_of(*commands[0][:-3], "-c", LOOK_AROUND % key)))
         return score(commands, *others)
 
-    monkeypatch.setattr(executor, "score_with_workers", look_then_score)
+    monkeypatch.setattr(executor, "score_with_processes", look_then_score)
     harness("run", videos, *QUICK, *chosen, "-o", tmp_path / "r")
     assert seen[0].pop("files") >= 4
     assert seen == [{"interfaces": ["lo"], "writable": [], "keys": [], "capabilities": 0}]

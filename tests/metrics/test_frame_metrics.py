@@ -141,7 +141,7 @@ def test_what_a_network_cannot_take_is_named_before_it_loads(tmp_path, frames, s
 
 
 def test_a_correlation_volume_that_cannot_fit_fails_only_its_metrics(footage, both, tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.metrics.flow.memory_limit", lambda device: 1000)
+    monkeypatch.setattr("harness.engine.memory.memory_limit", lambda device: 1000)
     chosen = ("--metric", "long_sequence_dynamic_degree", "--metric", "vbench_temporal_flickering")
     harness("run", footage, *both, *chosen, "-o", tmp_path / "r", code=1)
     assert "correlation volume" in rows_of(tmp_path / "r", chosen[1])["long"]["reason"]

@@ -8,11 +8,12 @@ from harness.demo.scene import Scene
 from harness.demo.sets import write_scenes
 from harness.errors import CaseError
 from harness.inputs.frames import VideoInfo
-from harness.metrics.base import implementation_of
-from harness.metrics.mask_contrast import max_contrast
-from harness.metrics.robust_contrast import dis_flow, quantile_contrast, sampled_indices
-from harness.metrics.tracking import dilate
+from harness.metrics.worldatlas.motion_accuracy import max_contrast
+from harness.metrics.worldatlas.robust_motion_contrast import quantile_contrast, sampled_indices
 from harness.protocol.shipped import load_protocol
+from harness.runner.implementations import implementation_of
+from harness.signals.flow import dis_flow
+from harness.signals.masks import dilate
 from tests.support.command import harness, rows_of
 from tests.support.protocols import small_tracker
 

@@ -4,19 +4,31 @@ import numpy as np
 import pytest
 import torch
 
-from harness.metrics import amplitude, coherence, commonsense, integrity, quality_jumps
-from harness.metrics.base import implementation_of
-from harness.metrics.point_tracks import Tracks
+from harness.metrics.vmbench import (
+    commonsense_adherence,
+    motion_smoothness,
+    object_integrity,
+    perceptible_amplitude,
+    temporal_coherence,
+)
 from harness.networks.grounding_dino import input_size
 from harness.networks.rtmpose import PoseEstimator
 from harness.protocol.shipped import load_protocol
 from harness.results.summary import total_as_sum
+from harness.runner.implementations import implementation_of
+from harness.signals.masks import box_factors
+from harness.signals.point_tracks import Tracks
 
 CORRECTED, AS_RELEASED = "vmbench_v1", "vmbench_as_released_v1"
 
 
 def settings(name, protocol=CORRECTED):
     return implementation_of(name, load_protocol(protocol).metrics[f"vmbench_{name}"]).settings
+
+
+def factors_under(protocol, frame, detector):
+    rules = settings("perceptible_amplitude", protocol)
+    return box_factors(perceptible_amplitude.assumed_size(frame, detector, rules), 1024)
 
 
 @pytest.mark.parametrize(
@@ -31,18 +43,18 @@ def settings(name, protocol=CORRECTED):
 )
 def test_smoothness(motion, flagged, score):
     qualities = [0.700, 0.705, 0.725, 0.724, 0.724, 0.696, 0.697, 0.697]
-    measured = quality_jumps.smoothness(qualities, motion, settings("motion_smoothness"))
+    measured = motion_smoothness.smoothness(qualities, motion, settings("motion_smoothness"))
     assert (measured.details["flagged_frames"], measured.raw) == (flagged, score)
 
 
 def test_windows():
-    assert [quality_jumps.window(frame, 4) for frame in range(4)] == [
+    assert [motion_smoothness.window(frame, 4) for frame in range(4)] == [
         (0, 0, 0),
         (0, 1, 2),
         (1, 2, 3),
         (2, 2, 3),
     ]
-    assert quality_jumps.window(1, 2) == (0, 1, 1)
+    assert motion_smoothness.window(1, 2) == (0, 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +75,7 @@ def test_integrity(wrist, confidence, lengths, angles, score):
     ]
     poses = np.tile([(*place, confidence) for place in [(50, 10)] * 5 + limbs], (12, 1, 1))
     poses[6:, 9, :2] = wrist
-    measured = integrity.integrity(poses, settings("object_integrity"))
+    measured = object_integrity.integrity(poses, settings("object_integrity"))
     found = measured.details["length_score"], measured.details["angle_score"], measured.raw
     assert found == pytest.approx((lengths, angles, score), abs=1e-6)
     assert ("note" in measured.details) == (confidence == 0.3)
@@ -103,10 +115,7 @@ def test_keypoints_map_back_to_the_frame_from_both_views():
 )
 def test_box_factors(frame, detector, released, correct):
     assert input_size(*frame, 800, 1333) == detector
-    factors = [
-        amplitude.box_factors(frame, detector, 1024, settings("perceptible_amplitude", each))
-        for each in (AS_RELEASED, CORRECTED)
-    ]
+    factors = [factors_under(each, frame, detector) for each in (AS_RELEASED, CORRECTED)]
     assert factors[0] == pytest.approx(released, abs=1e-4)
     assert factors[1] == pytest.approx((correct, correct), abs=1e-3)
 
@@ -115,44 +124,67 @@ def test_box_factors(frame, detector, released, correct):
     ("protocol", "box"), [(AS_RELEASED, (409.6, 200, 819.2, 600)), (CORRECTED, (240, 120, 480, 360))]
 )
 def test_the_worked_box(protocol, box):
-    factors = amplitude.box_factors(
-        (1280, 720), (1333, 750), 1024, settings("perceptible_amplitude", protocol)
-    )
+    factors = factors_under(protocol, (1280, 720), (1333, 750))
     assert np.multiply((300, 150, 600, 450), factors * 2) == pytest.approx(box)
 
 
 @pytest.mark.parametrize(("speeds", "expected"), [((8, 2), 0.075), ((2, 8), 0.025)])
 def test_amplitude(speeds, expected):
     places = [torch.arange(11.0)[:, None, None] * torch.tensor([[speed, 0]] * 3) for speed in speeds]
-    motions = [amplitude.mean_path(Tracks(each, None), (640, 480)) for each in places]
-    assert amplitude.amplitude(*motions) == pytest.approx(expected)
+    motions = [perceptible_amplitude.mean_path(Tracks(each, None), (640, 480)) for each in places]
+    assert perceptible_amplitude.amplitude(*motions) == pytest.approx(expected)
 
 
 def test_coherence():
-    assert coherence.coherence(3, 1) == pytest.approx(0.833333, abs=1e-6)
+    assert temporal_coherence.coherence(3, 1) == pytest.approx(0.833333, abs=1e-6)
 
 
 @pytest.mark.parametrize(
     ("frames", "fps", "step", "last"), [(49, 8, 7, 42), (81, 16, 15, 75), (129, 24, 23, 115)]
 )
 def test_keyframes(frames, fps, step, last):
-    assert list(coherence.keyframes(frames, fps, settings("temporal_coherence"))) == list(
+    assert list(temporal_coherence.keyframes(frames, fps, settings("temporal_coherence"))) == list(
         range(0, last + 1, step)
     )
 
 
 def test_commonsense():
     rules = settings("commonsense_adherence")
-    assert commonsense.expected_grade([0.1, 0.1, 0.2, 0.3, 0.3], rules) == pytest.approx(0.65)
-    assert commonsense.clips_of(49, rules) == [[*range(0, 49, 4), 48, 48, 48]] * 10
-    assert [clip[0] // 4 for clip in commonsense.clips_of(81, rules)] == [0, 0, 1, 1, 2, 2, 3, 3, 4, 5]
-    assert [clip[0] // 4 for clip in commonsense.clips_of(129, rules)] == [0, 1, 3, 5, 7, 9, 11, 13, 15, 17]
+    assert commonsense_adherence.expected_grade([0.1, 0.1, 0.2, 0.3, 0.3], rules) == pytest.approx(0.65)
+    assert commonsense_adherence.clips_of(49, rules) == [[*range(0, 49, 4), 48, 48, 48]] * 10
+    assert [clip[0] // 4 for clip in commonsense_adherence.clips_of(81, rules)] == [
+        0,
+        0,
+        1,
+        1,
+        2,
+        2,
+        3,
+        3,
+        4,
+        5,
+    ]
+    assert [clip[0] // 4 for clip in commonsense_adherence.clips_of(129, rules)] == [
+        0,
+        1,
+        3,
+        5,
+        7,
+        9,
+        11,
+        13,
+        15,
+        17,
+    ]
     for size, starts in {
         (720, 480): [0, 56, 112],
         (832, 480): [0, 82, 164],
         (1280, 720): [0, 87, 174],
     }.items():
-        assert commonsense.spread(max(commonsense.resized_size(*size, 224)) - 224, 3) == starts
+        assert (
+            commonsense_adherence.spread(max(commonsense_adherence.resized_size(*size, 224)) - 224, 3)
+            == starts
+        )
 
 
 @pytest.mark.parametrize("protocol", [CORRECTED, AS_RELEASED])

@@ -1,7 +1,5 @@
 """Amplitude and coherence on discs whose boxes and tracks are known exactly, with trained SAM 2."""
 
-from collections import OrderedDict
-from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,11 +7,10 @@ import numpy as np
 import pytest
 import torch
 
-from harness.inputs.case import Case
-from harness.inputs.frames import VideoInfo, make_frame
-from harness.metrics.base import Task, implementation_of
 from harness.networks.loaded import Network
 from harness.protocol.shipped import load_protocol
+from harness.runner.implementations import implementation_of
+from harness.sdk.testing import StandIn, measure
 from harness.weights.store import obtain
 from tests.support.videos import panning
 
@@ -79,26 +76,19 @@ def score(small):
     weight = load_protocol(small(CORRECTED)).definition.weights["tracker"]
     tracker = Network(weight, Path(obtain(weight).path), "cpu")
 
-    def measure(metric, *discs, protocol=CORRECTED):
+    def score(metric, *discs, protocol=CORRECTED):
         world = World(discs, rim=2 if metric == "temporal_coherence" else 0)  # SAM 2 may be a pixel off
-        exact = SimpleNamespace(
-            model=world,
-            active=lambda: nullcontext(world),
-            recent=OrderedDict(),
-            batch_size=1,
-            device=torch.device("cpu"),
+        defined = load_protocol(protocol).metrics[f"vmbench_{metric}"]
+        return measure(
+            implementation_of(metric, defined).rule,
+            world.pictures,
+            defined.settings,
+            fps=FPS,
+            fields={"subject_noun": "ball"},
+            networks={name: tracker if name == "tracker" else StandIn(world) for name in defined.networks},
         )
-        case = Case("a", "a.mp4", {"subject_noun": "ball"}, {})
-        task = Task(
-            case, VideoInfo(*SIZE, FRAMES, FPS), {}, lambda name: tracker if name == "tracker" else exact
-        )
-        implementation = implementation_of(metric, load_protocol(protocol).metrics[f"vmbench_{metric}"])
-        scorer = implementation.scorer(implementation.settings, task)
-        for number, picture in enumerate(world.pictures):
-            scorer.add(make_frame(number, picture))
-        return scorer.finish()
 
-    return measure
+    return score
 
 
 def excuses(measured):
@@ -150,7 +140,7 @@ def test_only_the_corrected_box_lands_on_the_subject(score):
 
 
 def test_only_the_corrected_background_leaves_out_every_subject(score, monkeypatch):
-    monkeypatch.setattr("harness.metrics.amplitude.box_factors", lambda *_: (1024 / SIZE[0],) * 2)
+    monkeypatch.setattr("harness.signals.masks.box_factors", lambda *_: (1024 / SIZE[0],) * 2)
     discs = disc(80, 70, 10), disc(200, 180, 10)
     corrected, released = (
         score("perceptible_amplitude", *discs, protocol=each).details for each in (CORRECTED, AS_RELEASED)

@@ -7,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.inputs.clips import clip_ranges
-from harness.metrics import dynamic_degree, imaging, sampled_similarity
-from harness.metrics.base import implementation_of
-from harness.metrics.smoothness import interpolation_error
+from harness.metrics.vbench import dynamic_degree, imaging_quality
+from harness.metrics.worldatlas import background_consistency
 from harness.protocol.shipped import load_protocol
+from harness.runner.implementations import implementation_of
+from harness.signals.flow import top_mean
+from harness.signals.interpolation import interpolation_error
 
 
 def metric(protocol, name):
@@ -39,12 +41,12 @@ def test_motion_accuracy_calibration(raw, score):
     ],
 )
 def test_background_frames(frames, expected):
-    assert list(sampled_similarity.sampled_indices(frames, 12)) == expected
+    assert list(background_consistency.sampled_indices(frames, 12)) == expected
 
 
 @pytest.mark.parametrize(("raw", "reported"), [(0.9849, 0.6652), (0.97, 0.5), (0.8333, 0.1525)])
 def test_background_report_scale(raw, reported):
-    assert sampled_similarity.report_scale(raw, 0.03) == pytest.approx(reported, abs=1e-4)
+    assert background_consistency.report_scale(raw, 0.03) == pytest.approx(reported, abs=1e-4)
 
 
 def test_the_last_clip_overlaps():
@@ -76,15 +78,8 @@ def test_dynamic_degree_sampling(fps, step, required):
     assert dynamic_degree.required_pairs(len(range(0, 2 * fps, step)), DYNAMIC) == required
 
 
-@given(st.lists(st.floats(0, 2), min_size=1, max_size=20), st.integers(1, 6))
-def test_stopping_early_never_changes_the_decision(values, required):
-    dynamic, seen = dynamic_degree.decide(values, 1, required, len(values))
-    assert dynamic == (sum(value > 1 for value in values) >= required)
-    assert dynamic_degree.decide(values[: seen - 1], 1, required, len(values)) is None
-
-
 def test_top_mean_rounds_the_count_down():
-    assert dynamic_degree.top_mean(torch.arange(59.0).reshape(1, 1, 59), 0.05).item() == 57.5
+    assert top_mean(torch.arange(59.0).reshape(1, 1, 59), 0.05).item() == 57.5
 
 
 @pytest.mark.parametrize(
@@ -97,12 +92,12 @@ def test_top_mean_rounds_the_count_down():
     ],
 )
 def test_musiq_input_size(size, expected):
-    assert tuple(imaging.input_size(*size, 512)) == expected
+    assert tuple(imaging_quality.input_size(*size, 512)) == expected
 
 
 @pytest.mark.parametrize("side", [561, 644, 725])
 def test_some_long_sides_truncate_to_511(side):
-    assert imaging.input_size(side, 300, 512)[0] == 511
+    assert imaging_quality.input_size(side, 300, 512)[0] == 511
 
 
 def test_interpolated_frames_are_truncated_and_never_hide_nan():

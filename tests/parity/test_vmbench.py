@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from benchmarks.footage import Footage
 from benchmarks.vmbench_stand_ins import shrink, vmbench_stand_in
-from harness.metrics.base import implementation_of
-from harness.metrics.excuses import excuse
-from harness.metrics.integrity import integrity
-from harness.metrics.point_tracks import Tracks
+from harness.metrics.vmbench.excuses import excuse
+from harness.metrics.vmbench.object_integrity import integrity
 from harness.networks import cotracker, rtmdet, rtmpose
 from harness.networks.seeded import seeded_state
 from harness.protocol.shipped import load_protocol
+from harness.runner.implementations import implementation_of
+from harness.signals.point_tracks import Tracks
 from harness.weights.store import obtain
 from tests.support.command import harness, printed, read_lines
 from tests.support.videos import panning, write_video

@@ -2,10 +2,10 @@ import pytest
 import yaml
 
 from harness.locations import shipped
-from harness.metrics.base import implementation_of
 from harness.protocol.folder import read_protocol
 from harness.protocol.release import require_entry
 from harness.protocol.shipped import released_digests
+from harness.runner.implementations import implementation_of
 from tests.support.command import FLICKERING, harness, printed, rows_of, write_lines
 
 FOLDERS = sorted(path for path in shipped("protocols").iterdir() if path.is_dir())

@@ -13,7 +13,7 @@ import pytest
 
 from harness.inputs.frames import VideoInfo
 from harness.inputs.stream import FrameStream
-from harness.runner.engine import Engine
+from harness.runner.jobs import JobScorer
 from tests.support.command import COMMAND, QUICK, cache_entries, harness, rows_of
 from tests.support.videos import decoded, flat, packets_of, write_exact, write_model
 
@@ -78,14 +78,14 @@ def test_a_disk_that_fills_at_any_write_leaves_no_false_result(result, videos, t
 
 
 def test_a_video_that_changes_mid_run_fails_and_poisons_no_cache(videos, tmp_path, monkeypatch):
-    score, original = Engine.score, (videos / "01.mp4").read_bytes()
+    score, original = JobScorer.score, (videos / "01.mp4").read_bytes()
 
     def change_then_score(self, job):
         write_exact(videos / "01.mp4", flat(0, 200, 0))
         return score(self, job)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Engine, "score", change_then_score)
+        patch.setattr(JobScorer, "score", change_then_score)
         harness("run", videos, *QUICK, "-o", tmp_path / "r", code=1)
     assert "changed" in rows_of(tmp_path / "r")["01"]["reason"]
     (videos / "01.mp4").write_bytes(original)

@@ -86,11 +86,11 @@ class TestCache:
     @pytest.fixture
     def scored(self, monkeypatch):
         """The videos that reach the engine."""
-        from harness.runner.engine import Engine
+        from harness.runner.jobs import JobScorer
 
-        seen, score = [], Engine.score
+        seen, score = [], JobScorer.score
         monkeypatch.setattr(
-            Engine, "score", lambda self, job: seen.append(job.case.sample_id) or score(self, job)
+            JobScorer, "score", lambda self, job: seen.append(job.case.sample_id) or score(self, job)
         )
         return seen
 
@@ -131,7 +131,7 @@ class TestCache:
             raise MemoryError
 
         with monkeypatch.context() as patch:
-            patch.setattr("harness.metrics.flickering.Flickering.finish", fail)
+            patch.setattr("harness.metrics.vbench.temporal_flickering.TemporalFlickering.finish", fail)
             harness("run", videos, *QUICK, "-o", tmp_path / "r", code=1)
         harness("run", videos, *QUICK, "-o", tmp_path / "r")
         assert json.loads((tmp_path / "r" / "summary.json").read_text())["complete"]

@@ -42,15 +42,15 @@ def test_one_worker_per_device(result, videos, tmp_path, two_workers):
 
 DIES_ON_ONE_VIDEO = """
 import os, pathlib, sys
-from harness.runner import engine, worker
-score, deaths = engine.Engine.score, pathlib.Path(sys.argv[1])
+from harness.runner import jobs, worker_process
+score, deaths = jobs.JobScorer.score, pathlib.Path(sys.argv[1])
 def score_or_die(self, job):
     if job.case.sample_id == "02" and (left := int(deaths.read_text())):
         deaths.write_text(str(left - 1))
         os.kill(os.getpid(), 9)
     return score(self, job)
-engine.Engine.score = score_or_die
-worker.main(sys.argv[2])
+jobs.JobScorer.score = score_or_die
+worker_process.main(sys.argv[2])
 """
 
 

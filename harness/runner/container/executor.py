@@ -1,4 +1,4 @@
-"""One container per device, each running `harness.runner.worker`."""
+"""One container per device, each running `harness.runner.worker_process`."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ from harness.runner.container.describe import Description
 from harness.runner.container.engines import find_engine
 from harness.runner.container.staging import stage_jobs, stage_weights
 from harness.runner.environment import has_cuda_driver, parse_device
-from harness.runner.pool import score_with_workers
+from harness.runner.pool import score_with_processes
 from harness.runner.work import Job, Scored, Setup
 
 
@@ -49,14 +49,14 @@ class ContainerExecutor:
     def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
         with tempfile.TemporaryDirectory(prefix="harness-container-") as folder:
             setup, weights = stage_weights(setup)
-            staged, inputs = stage_jobs(jobs, Path(folder))
+            staged, inputs = stage_jobs(setup, jobs, Path(folder))
             commands = [
                 self._engine.command(
-                    self._image, [*weights, *inputs], self._gpus, "harness.runner.worker", device
+                    self._image, [*weights, *inputs], self._gpus, "harness.runner.worker_process", device
                 )
                 for device in self._inside.devices
             ]
-            yield from score_with_workers(commands, setup, staged)
+            yield from score_with_processes(commands, setup, staged)
 
     def _describe(self) -> Description:
         device = "cpu" if self._gpus is None else "cuda"

@@ -33,17 +33,19 @@ def stage_weights(setup: Setup) -> tuple[Setup, list[Mount]]:
     return setup.with_files(inside), list(mounts.values())
 
 
-def stage_jobs(jobs: Sequence[Job], folder: Path) -> tuple[list[Job], list[Mount]]:
+def stage_jobs(setup: Setup, jobs: Sequence[Job], folder: Path) -> tuple[list[Job], list[Mount]]:
+    """Of each case, only the video and what its metrics read is passed in."""
     links: dict[Path, Path] = {}  # from the staging folder, to the real file
     staged = []
     for number, job in enumerate(jobs):
-        places = {
-            name: Path(str(number), name, Path(path).name or name) for name, path in job.case.paths.items()
-        }
+        case = job.case.seen_by(
+            [field for name in job.findings for field in setup.metrics[name].metric.reads]
+        )
+        places = {name: Path(str(number), name, Path(path).name or name) for name, path in case.paths.items()}
         for name, place in places.items():
-            links |= {place / member: real for member, real in _files(name, job.case.path(name))}
+            links |= {place / member: real for member, real in _files(name, case.path(name))}
         paths = {name: f"{_STAGE}/{place}" for name, place in places.items()}
-        staged.append(replace(job, case=replace(job.case, paths=paths)))
+        staged.append(replace(job, case=replace(case, paths=paths)))
     targets = {
         source: f"/harness/inputs/{number}" for number, source in enumerate(cover(set(links.values())))
     }

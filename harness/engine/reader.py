@@ -1,0 +1,95 @@
+"""One rule on its way through a video or clip."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from harness.engine.graph import Graph
+from harness.engine.outcome import Outcome, success
+from harness.engine.rule import Rule
+from harness.engine.signal import Signal, Window, bound
+from harness.inputs.case import Case
+from harness.inputs.frames import Frame, VideoInfo
+from harness.protocol.definition import Clips
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One metric to score on one case."""
+
+    rule: type[Rule[Any]]
+    settings: Any
+    case: Case
+    findings: dict[str, Any]
+    networks: Mapping[str, str] = field(default_factory=dict)  # from the rule's names to the engine's
+    clips: Clips | None = None
+    needs: str | None = None
+
+
+class Reader:
+    """It holds frames until a batch of the rule's windows is complete, and then updates the rule."""
+
+    def __init__(self, assignment: Assignment, video: VideoInfo, graph: Graph, stream: Hashable) -> None:
+        """Readers with an equal `stream` are given the same frames under the same numbers."""
+        self._graph, self._networks = graph, assignment.networks
+        self.rule = assignment.rule(
+            assignment.settings, assignment.case, video, dict(assignment.findings), self._ask
+        )
+        self.rule.prepare()
+        self._windows = [tuple(window) for window in self.rule.windows()]
+        self._last_use = {number: index for index, window in enumerate(self._windows) for number in window}
+        if not all(0 <= number < video.frame_count for number in self._last_use):
+            raise IndexError(f"{assignment.rule.__name__} asks for frames that the video does not have")
+        self.wanted = self._last_use.keys()
+        self.route = (stream, frozenset(window[0] for window in self._windows))
+        self._held: dict[int, Frame] = {}
+        self._held_digests: Counter[bytes] = Counter()
+        self._done = self._complete = (
+            0  # how many windows the rule has had, and how many have all their frames
+        )
+        self._pixels = hashlib.sha256()
+
+    def add(self, frame: Frame) -> None:
+        if frame.number not in self._last_use:
+            return
+        self._pixels.update(frame.digest)
+        if self.rule.settled:
+            return
+        self._held[frame.number] = frame
+        self._held_digests[frame.digest] += 1
+        windows = self._windows
+        while self._complete < len(windows) and max(windows[self._complete]) <= frame.number:
+            self._complete += 1
+        size = max((self._graph.batch_size(each, (frame,)) for each in self._signals.values()), default=1)
+        while not self.rule.settled and self._done < self._complete:
+            if (end := min(self._done + size, len(windows))) > self._complete:
+                break
+            self._update(end)
+
+    def awaits(self, network: str | None, digests: tuple[bytes, ...]) -> bool:
+        """Whether the rule may yet read a value that this network computed from these frames."""
+        reads_it = network is None or network in self._networks.values()
+        return reads_it and bool(digests) and all(self._held_digests[digest] for digest in digests)
+
+    def finish(self) -> Outcome:
+        return success(self.rule.finish(), self._pixels.hexdigest())
+
+    @cached_property
+    def _signals(self) -> dict[str, Signal[Any]]:
+        return {name: bound(signal, self._networks) for name, signal in self.rule.needs().items()}
+
+    def _ask(self, signal: Signal[Any], windows: Sequence[Window]) -> list[Any]:
+        return self._graph.get(bound(signal, self._networks), windows, self.route)
+
+    def _update(self, end: int) -> None:
+        windows = [tuple(map(self._held.__getitem__, each)) for each in self._windows[self._done : end]]
+        values = {name: self._graph.get(each, windows, self.route) for name, each in self._signals.items()}
+        for index in range(len(windows)):
+            if not self.rule.settled:
+                self.rule.update(**{name: each[index] for name, each in values.items()})
+        self._done = end
+        for number in [each for each in self._held if self.rule.settled or self._last_use[each] < end]:
+            self._held_digests -= Counter([self._held.pop(number).digest])

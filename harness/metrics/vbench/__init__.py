@@ -1,0 +1,1 @@
+"""VBench's dimensions. WorldAtlas's long-sequence metrics are four of these rules, applied to clips."""

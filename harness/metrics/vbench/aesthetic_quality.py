@@ -1,0 +1,36 @@
+"""Aesthetic quality: a linear head on each frame's CLIP embedding."""
+
+import statistics
+from typing import Any
+
+from torch import Tensor
+
+from harness.sdk import Linear, Measurement, Record, Rule, Signal, rounded
+from harness.sdk.signals import Embedding, Head, Preprocessing, on_host
+
+
+class Settings(Record, frozen=True):
+    preprocessing: Preprocessing
+    frame_scale: Linear
+
+
+def mean_frame_score(outputs: list[float], scale: Linear) -> Measurement:
+    raw = statistics.fmean(map(scale.score, outputs))
+    return Measurement(raw, {"frame_values": rounded(outputs)})
+
+
+class AestheticQuality(Rule[Settings]):
+    networks = ("encoder", "head")
+
+    def prepare(self) -> None:
+        self._embeddings: list[Tensor] = []
+
+    def needs(self) -> dict[str, Signal[Any]]:
+        return {"embedding": Embedding("encoder", self.settings.preprocessing)}
+
+    def update(self, embedding: Tensor) -> None:
+        self._embeddings.append(embedding)
+
+    def finish(self) -> Measurement:
+        ratings = self.ask(Head("head", on_host(self._embeddings, "encoder")))
+        return mean_frame_score(on_host(ratings, "head").tolist(), self.settings.frame_scale)

@@ -1,0 +1,1 @@
+"""VMBench's five metrics."""

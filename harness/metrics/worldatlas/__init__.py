@@ -1,0 +1,1 @@
+"""WorldAtlas's own metrics, and a robust form of its motion accuracy."""

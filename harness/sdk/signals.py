@@ -1,0 +1,42 @@
+"""The signals that come with the harness, and the settings and helpers that go with them. This imports torch."""
+
+from harness.signals.detections import Detections, Keypoints, Person
+from harness.signals.embeddings import Embedding, Head, Preprocessing
+from harness.signals.flow import Dis, DisFlow, FastestFlow, Flow, magnitude
+from harness.signals.frames import Resized, on_host, to_tensor
+from harness.signals.interpolation import InterpolationError
+from harness.signals.masks import BoxVotes, TrackedRegion
+from harness.signals.objects import KeyframeObjects
+from harness.signals.point_tracks import PointTracks, Tracking, Tracks
+from harness.signals.prompts import CaseMasks, Prompts, inspect_prompts
+from harness.signals.ratings import ClipClasses, FrameQuality, WindowQuality
+
+__all__ = [
+    "BoxVotes",
+    "CaseMasks",
+    "ClipClasses",
+    "Detections",
+    "Dis",
+    "DisFlow",
+    "Embedding",
+    "FastestFlow",
+    "Flow",
+    "FrameQuality",
+    "Head",
+    "InterpolationError",
+    "KeyframeObjects",
+    "Keypoints",
+    "Person",
+    "PointTracks",
+    "Preprocessing",
+    "Prompts",
+    "Resized",
+    "TrackedRegion",
+    "Tracking",
+    "Tracks",
+    "WindowQuality",
+    "inspect_prompts",
+    "magnitude",
+    "on_host",
+    "to_tensor",
+]

@@ -1,0 +1,39 @@
+"""A frame's pixels, in the forms that other signals start from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.engine.signal import Signal, Tools, Window
+from harness.errors import CaseError
+from harness.inputs.frames import Frame, Pixels
+from harness.networks.pixels import upload
+
+
+@dataclass(frozen=True)
+class Resized(Signal[Pixels]):
+    """The frame after OpenCV's resize, as uint8 [H, W, 3]."""
+
+    size: tuple[int, int]  # width, height
+    interpolation: int = cv2.INTER_LINEAR
+
+    def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Pixels]:
+        for (frame,) in windows:
+            yield np.asarray(cv2.resize(frame.pixels, self.size, interpolation=self.interpolation), np.uint8)
+
+
+def to_tensor(frames: Sequence[Frame], tools: Tools) -> Tensor:
+    """Float32 [B, 3, H, W] in 0-255, on the networks' device. Every signal uploads whole frames through this."""
+    return upload(np.stack([frame.pixels for frame in frames]), tools.device).permute(0, 3, 1, 2).float()
+
+
+def on_host(values: Iterable[Tensor], network: str) -> Tensor:
+    """A network's values, stacked as float64 on the CPU. This waits for the device, so call it seldom."""
+    stacked = torch.stack(list(values)).cpu().double()
+    if not stacked.isfinite().all():
+        raise CaseError(f"the {network} network gave non-finite output")
+    return stacked
