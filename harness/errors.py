@@ -1,5 +1,6 @@
 """What can go wrong, and the exit code that each kind gives."""
 
+import errno
 from typing import Any, Literal
 
 OUT_OF_RESOURCES = "out_of_resources"  # the detail that marks the row of an OutOfResourcesError
@@ -12,7 +13,7 @@ class HarnessError(Exception):
 
 
 class RefusedError(HarnessError):
-    """A sound result that a board would not rank."""
+    """The work was done, but its outcome is not accepted: by a board, or in place of a better result."""
 
     exit_code = 1
 
@@ -37,6 +38,18 @@ class UnavailableError(HarnessError):
     """The environment lacks something: weights, an extra, a device, a container engine."""
 
     exit_code = 5
+
+
+_MACHINE_FAULTS = {
+    *(errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.ESTALE),
+    *(errno.EACCES, errno.EPERM, errno.EMFILE, errno.ENFILE, errno.ENOMEM),
+}
+
+
+def raise_if_machine_fault(error: BaseException, doing: str) -> None:
+    """A full disk or a file that may not be read says nothing about the content that was being checked."""
+    if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
+        raise UnavailableError(f"this machine cannot {doing}: {error.strerror}") from None
 
 
 def missing_package(user: str, cause: ModuleNotFoundError, extra: str | None) -> UnavailableError:

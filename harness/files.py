@@ -8,7 +8,7 @@ import stat
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, BinaryIO, TypeVar
 
 import msgspec
@@ -59,6 +59,17 @@ def parse_checksum_listing(listing: bytes) -> dict[str, str]:
 
 def pretty_json(value: Any) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def is_inside(name: str) -> bool:
+    """Whether a name from a stored list stays inside the folder that it is relative to."""
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
+
+
+def as_text(name: str) -> str:
+    """A file's name as it can be stored: bytes that are not UTF-8 are spelled out."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def check_size(path: Path, limit: int) -> None:

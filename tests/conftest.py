@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from harness.demo.scene import Scene
 from harness.demo.sets import write_scenes
+from tests.support.boards import World
 from tests.support.command import QUICK, harness
 from tests.support.videos import write_model
 
@@ -41,6 +42,11 @@ def become(tmp_path_factory, monkeypatch):
     """Switch to the home of another user, who starts with nothing."""
     homes = tmp_path_factory.mktemp("users")
     return lambda name: monkeypatch.setenv("HARNESS_HOME", str(homes / name))
+
+
+@pytest.fixture
+def world(tmp_path, become):
+    return World(tmp_path, become)
 
 
 @pytest.fixture(scope="session")

@@ -1,33 +1,33 @@
 """Define a benchmark, submit to it, rank its entries, and export tables."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from harness.api.reading import Paths, StrPath, as_list, verify
+from harness.api.reading import Names, Paths, StrPath, as_list, as_names, verify
 from harness.attest.archive import pack, unpacked
 from harness.attest.keys import TrustedKey, read_trust_file, trusted_keys
-from harness.attest.output import claim
 from harness.attest.result import MANIFEST, Result
 from harness.attest.verification import verify_result
 from harness.board.admission import admit, guard
-from harness.board.benchmark import Benchmark, benchmark_like, general_objections, objections, read_benchmark
-from harness.board.board import Board, build_board
-from harness.board.site import BOARD_JSON, site_files
+from harness.board.benchmark import Benchmark, benchmark_like, read_benchmark
+from harness.board.board import Board, build_board, views_of
+from harness.board.requirements import defined_by, general_objections
+from harness.board.site import write_site
 from harness.errors import InputError, RefusedError
 from harness.files import pretty_json, write_new
 from harness.formats.export import export_results
 
 
 def define_benchmark(
-    name: str, like: StrPath, output: StrPath, *, keys: Paths, images: Sequence[str] = (), trust: Paths = ()
+    name: str, like: StrPath, output: StrPath, *, keys: Paths, images: Names = (), trust: Paths = ()
 ) -> Benchmark:
     """Write a definition with a result's protocols and cases, and the keys in these trust files."""
-    result = verify(like, trust=[*as_list(trust), *as_list(keys)])
+    keys = as_list(keys)
+    result = verify(like, trust=[*as_list(trust), *keys])
     if reasons := general_objections(result):
-        raise InputError(f"{like} cannot define a benchmark: {'; '.join(reasons)}")
-    benchmark = benchmark_like(result.contents, name, _keys_in(keys), images)
+        raise InputError(f"{result.path} cannot define a benchmark: {'; '.join(reasons)}")
+    benchmark = benchmark_like(result.contents, name, _keys_in(keys), as_names(images))
     try:
         msgspec.convert(msgspec.to_builtins(benchmark), Benchmark)
     except msgspec.ValidationError as error:
@@ -40,39 +40,44 @@ def submit(
     result: StrPath, output: StrPath, *, benchmark: StrPath | None = None, trust: Paths = ()
 ) -> Result:
     """Run the board's checks, then write the archive to send."""
-    definition, keys = _rules(benchmark, trust)
+    definition, keys = _rules(benchmark, trust, [result])
     verified = verify_result(Path(result), keys)
     guard([verified], definition)
-    if reasons := objections(verified, definition) if definition else general_objections(verified):
-        raise RefusedError("\n  ".join([f"the board would not rank {result}:", *reasons]))
-    with unpacked(verified.path) as folder:
+    reasons = general_objections(verified)
+    if definition:
+        reasons += defined_by(definition, [verified]).objections(verified)
+    if reasons:
+        raise RefusedError("\n  ".join([f"the board would not rank {verified.path}:", *reasons]))
+    with unpacked(verified.path, MANIFEST) as folder:
         write_new(Path(output), pack(folder, [*verified.files, MANIFEST]))
     return verify_result(Path(output), keys)
 
 
 def leaderboard(
-    results: Sequence[StrPath], output: StrPath, *, benchmark: StrPath | None = None, trust: Paths = ()
+    results: Paths, output: StrPath, *, benchmark: StrPath | None = None, trust: Paths = ()
 ) -> Board:
-    """Write the site, CSV and JSON. `results` are folders, archives and audits."""
-    definition, keys = _rules(benchmark, trust)
+    """Write the site, CSV and JSON. `results` are folders, archives and audits, in any order."""
+    results = as_list(results)
+    definition, keys = _rules(benchmark, trust, results)
     admission = admit(list(map(Path, results)), keys, definition)
-    board = build_board(admission)
-    with claim(Path(output)) as folder:
-        if not (folder.folder / BOARD_JSON).exists():
-            folder.require_empty()
-        folder.write(site_files(board, [each.result for each in admission.admitted]))
+    views = views_of(admission)
+    board = build_board(admission, views)
+    write_site(board, views, Path(output))
     return board
 
 
 def export(results: Paths, form: str, *, trust: Paths = ()) -> bytes:
-    """`form` is worldatlas, vbench, csv, markdown or latex."""
+    """`form` is worldatlas, vbench, vmbench-results, vmbench-scores, csv, markdown or latex."""
     return export_results([verify(path, trust=trust) for path in as_list(results)], form)
 
 
-def _rules(benchmark: StrPath | None, trust: Paths) -> tuple[Benchmark | None, list[TrustedKey]]:
+def _rules(
+    benchmark: StrPath | None, trust: Paths, results: list[StrPath]
+) -> tuple[Benchmark | None, list[TrustedKey]]:
     """A definition replaces the user's own keys, so that everyone builds the same board from it."""
+    signers = [verify(each).signer for each in results if isinstance(each, Result)]
     if benchmark is None:
-        return None, trusted_keys(map(Path, as_list(trust)))
+        return None, [*trusted_keys(map(Path, as_list(trust))), *signers]
     definition = read_benchmark(Path(benchmark))
     return definition, [*definition.keys, *_keys_in(trust)]
 

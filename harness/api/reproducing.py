@@ -1,25 +1,29 @@
 """Score videos again: to audit a result, or to move to a newer protocol."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.api.reading import Paths, StrPath, verify
+from harness.api.reading import Paths, StrPath, as_list, verify
 from harness.api.running import Options, plan_for, score, write_run
-from harness.attest.audit import Audit, audit_contents, audit_files, draw_sample
+from harness.attest.audit import Audit, audit_files
+from harness.attest.auditing import audit_contents, draw_sample
+from harness.attest.folder import claim
 from harness.attest.keys import signing_key
-from harness.attest.output import claim
 from harness.attest.result import Result
 from harness.errors import InputError
-from harness.files import locate, video_root
+from harness.files import video_root
 from harness.inputs.case import Case
 from harness.inputs.cases_file import read_cases
-from harness.protocol.folder import Protocol
-from harness.protocol.shipped import load_protocol, successor
+from harness.protocol.shipped import load_protocol, load_with_included, successor
+from harness.results.formatting import some
 from harness.results.manifest import Model
+from harness.results.rows import CaseRecord
 from harness.results.side_by_side import SideBySide, side_by_side
+from harness.results.terms import inputs_read
 from harness.runner.plan import Plan
+from harness.runner.records import case_of
 from harness.runner.scoring import Run
 
 
@@ -38,18 +42,25 @@ def reproduce(
         raise InputError("a sample needs at least one case")
     verified = verify(result, trust=trust)
     nonce = secrets.token_hex(16) if sample else None
-    ids = (
+    ids = set(
         draw_sample(verified, sample, nonce)
         if sample and nonce
         else [case.sample_id for case in verified.contents.cases]
     )
-    plan = _plan_again(verified, verified.contents.protocols, Path(videos), cases, set(ids))
+    reported, root = verified.contents, video_root(Path(videos))
+    reads = {field for metric in reported.metrics.values() for field in metric.reads}
+    records = [record for record in reported.cases if record.sample_id in ids]
+    given = _given_cases(cases, videos, records)
+    chosen = [case_of(record, root, given.get(record.sample_id)) for record in records]
+    for record, case in zip(records, chosen, strict=True):
+        _require_files(verified, inputs_read(record.inputs, reads), case)
     signing_key()
     with claim(Path(output)) as folder:
         folder.require_empty()
-        again = score(Run(plan), verified.contents.model, replace(options or Options(), cache=False))
+        run = Run(Plan(root, chosen, reported.protocols))
+        again = score(run, reported.model, replace(options or Options(), cache=False))
         audit = audit_contents(verified, again, nonce)
-        folder.write(audit_files(audit, again.rows))
+        folder.write(audit_files(audit, again))
     return audit
 
 
@@ -59,13 +70,13 @@ def upgrade(
     output: StrPath,
     *,
     cases: StrPath | None = None,
-    to: Sequence[StrPath] = (),
+    to: Paths = (),
     trust: Paths = (),
     options: Options | None = None,
 ) -> tuple[Result, list[SideBySide]]:
     """Score an old result's videos under its protocols' successors, or under `to`, as a new result."""
     old = verify(result, trust=trust)
-    targets = [load_protocol(each) for each in to]
+    targets = [each for reference in as_list(to) for each in load_with_included(reference)]
     targets = targets or [newer for each in old.contents.distinct_protocols if (newer := successor(each))]
     protocols = {
         metric: each
@@ -78,12 +89,18 @@ def upgrade(
         raise InputError(
             f"nothing to upgrade: no newer protocol defines a metric of {names}. Name one with --to."
         )
-    run = Run(
-        _plan_again(old, protocols, Path(videos), cases, {case.sample_id for case in old.contents.cases})
-    )
+    root, records = video_root(Path(videos)), old.contents.cases
+    given, chosen = _given_cases(cases, videos, records), []
+    for record in records:
+        chosen.append(given.get(record.sample_id) or case_of(record, root))
+        if record.fps:
+            chosen[-1].fields.setdefault("fps", record.fps)
+        if not given:
+            _require_files(old, record.inputs, chosen[-1])
+    run = Run(Plan(root, chosen, protocols, including=[each for each in targets if each.definition.includes]))
     pairs = zip(old.contents.cases, run.cases, strict=True)
     if changed := [was.video for was, now in pairs if was.inputs.get("video") != now.inputs.get("video")]:
-        raise InputError(f"these are not the videos that {result} scored: {', '.join(changed[:10])}")
+        raise InputError(f"these are not the videos that {old.path} scored: {', '.join(changed[:10])}")
     new = write_run(run, old.contents.model, Path(output), options or Options())
     return new, side_by_side([(old.contents, new.contents)])
 
@@ -91,7 +108,7 @@ def upgrade(
 def protocol_effect(
     old: StrPath,
     new: StrPath,
-    videos: Sequence[StrPath],
+    videos: Paths,
     *,
     cases: StrPath | None = None,
     options: Options | None = None,
@@ -102,41 +119,25 @@ def protocol_effect(
     if not shared:
         raise InputError("the protocols have no metric in common, so there are no scores to put side by side")
     pairs = []
-    for folder in videos:
+    for folder in as_list(videos):
         plans = [plan_for(folder, reference, cases, shared, None) for reference in (old, new)]
         before, after = (score(Run(plan), Model(plan.root.name), options or Options()) for plan in plans)
         pairs.append((before, after))
     return side_by_side(pairs)
 
 
-def _plan_again(
-    result: Result, protocols: dict[str, Protocol], videos: Path, cases: StrPath | None, ids: Collection[str]
-) -> Plan:
-    root, records = video_root(videos), [case for case in result.contents.cases if case.sample_id in ids]
-    if cases:
-        available = {case.sample_id: case for case in read_cases(Path(cases), videos)}
-        if absent := [case.sample_id for case in records if case.sample_id not in available]:
-            raise InputError(f"{cases} lacks cases of the result: {', '.join(absent[:10])}")
-    elif any(record.conditioning for record in records):
+def _given_cases(cases: StrPath | None, videos: StrPath, records: Sequence[CaseRecord]) -> dict[str, Case]:
+    if not cases:
+        return {}
+    given = {case.sample_id: case for case in read_cases(Path(cases), Path(videos))}
+    if absent := [record.sample_id for record in records if record.sample_id not in given]:
+        raise InputError(f"{cases} lacks cases of the result: {some(absent, 10)}")
+    return given
+
+
+def _require_files(result: Result, digests: Mapping[str, str], case: Case) -> None:
+    if digests.keys() - inputs_read(digests, case.paths).keys():
         raise InputError(
-            f"{result.path} was scored with source images or masks; give its cases file with --cases"
+            f"{result.path} was scored with source images, masks or reference videos that it cannot locate; "
+            "give a cases file that names them with --cases"
         )
-    else:
-        available = {}
-        for record in records:
-            fields = {
-                "sample_id": record.sample_id,
-                "video": record.video,
-                "prompt": record.prompt,
-                "tags": record.tags,
-            }
-            fields = {name: value for name, value in fields.items() if value}
-            paths = {"video": str(locate(root, record.video))}
-            available[record.sample_id] = Case(
-                record.sample_id, record.video, fields, paths, record.sample_id
-            )
-    chosen = [available[record.sample_id] for record in records]
-    for record, case in zip(records, chosen, strict=True):
-        if record.fps:
-            case.fields.setdefault("fps", record.fps)
-    return Plan(root, chosen, protocols)

@@ -1,22 +1,28 @@
 """Validate and score videos."""
 
+import json
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.api.reading import Paths, StrPath, as_list
+import msgspec
+
+from harness.api.reading import Names, Paths, StrPath, as_list, as_names
 from harness.attest.keys import signing_key
-from harness.attest.output import claim
+from harness.attest.output import claim_for_result
 from harness.attest.result import Result
 from harness.errors import InputError
-from harness.files import sha256_json
+from harness.files import as_text
 from harness.results.contents import Contents
+from harness.results.footage import repeated_videos
+from harness.results.formatting import some
 from harness.results.manifest import Model
+from harness.results.summary import MAX_TAG_VALUES
 from harness.runner.local import LocalExecutor
-from harness.runner.plan import Plan, make_plan, select_metrics, take_shard
+from harness.runner.plan import Plan, including_protocols, make_plan, select_metrics, take_shard
 from harness.runner.scoring import Progress, Run
 from harness.runner.validation import Problem, check_cases, inspect_videos, problems_of
 from harness.runner.work import Executor
@@ -45,22 +51,32 @@ def evaluate(
     output: StrPath,
     *,
     cases: StrPath | None = None,
-    metrics: Sequence[str] = (),
+    metrics: Names = (),
     model_name: str | None = None,
     generation: Mapping[str, Any] | None = None,
     shard: tuple[int, int] | None = None,
     fps: float | None = None,
+    overwrite: bool = False,
     options: Options | None = None,
 ) -> Result:
-    """Score the videos and write a signed result. A case that fails makes it incomplete, and raises nothing."""
+    """Score the videos and write a signed result. A case that fails makes it incomplete, and raises nothing.
+
+    A result in `output` is resumed or extended. Only `overwrite` lets a poorer one take its place.
+    """
     plan = plan_for(videos, protocols, cases, metrics, fps)
     plan = take_shard(plan, *shard) if shard else plan
-    model = Model(model_name or plan.root.name, dict(generation or {}))
+    model = Model(model_name or as_text(plan.root.name), _plain_json(generation or {}))
+    model.name.encode()  # A name that is not UTF-8 must fail now, and not after the scoring.
+    return write_run(Run(plan), model, Path(output), options or Options(), overwrite)
+
+
+def _plain_json(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """As the settings will be read back from the result."""
     try:
-        sha256_json(model)
+        text = json.dumps(dict(settings), allow_nan=False, ensure_ascii=False)
+        return msgspec.json.decode(text, type=dict[str, Any])
     except (ValueError, TypeError) as error:
-        raise InputError(f"the model's name and generation settings must be plain JSON: {error}") from None
-    return write_run(Run(plan), model, Path(output), options or Options())
+        raise InputError(f"the generation settings must be plain JSON: {error}") from None
 
 
 def validate(
@@ -68,7 +84,7 @@ def validate(
     protocols: Paths,
     *,
     cases: StrPath | None = None,
-    metrics: Sequence[str] = (),
+    metrics: Names = (),
     fps: float | None = None,
 ) -> list[Problem]:
     """Every problem that can be found without a model. Each video is decoded to its end."""
@@ -80,19 +96,28 @@ def validate(
 
 
 def plan_for(
-    videos: StrPath, protocols: Paths, cases: StrPath | None, metrics: Sequence[str], fps: float | None
+    videos: StrPath, protocols: Paths, cases: StrPath | None, metrics: Names, fps: float | None
 ) -> Plan:
-    selected = select_metrics(as_list(protocols), metrics)
-    return make_plan(Path(videos), selected, Path(cases) if cases else None, fps)
+    references = as_list(protocols)
+    selected = select_metrics(references, as_names(metrics))
+    plan = make_plan(Path(videos), selected, Path(cases) if cases else None, fps)
+    return replace(plan, including=including_protocols(references))
 
 
-def write_run(run: Run, model: Model, output: Path, options: Options) -> Result:
+def write_run(run: Run, model: Model, output: Path, options: Options, overwrite: bool = False) -> Result:
     signing_key()  # a key that cannot be made or read should not cost a whole run
-    with claim(output) as folder:
+    with claim_for_result(output, overwrite) as folder:
         folder.check_run(run.plan.ids, model, run.cases, run.plan.shard)
-        contents = score(run, model, options, on_first_score=lambda: folder.begin(run.plan.ids))
-        _warn_if_constant(contents)
-        return folder.write_result(contents)
+        result = folder.write(score(run, model, options, on_first_score=lambda: folder.begin(run.plan.ids)))
+    _warn_if_constant(result.contents)
+    if repeats := repeated_videos(result.contents):
+        pairs = [f"{copy} is {original}" for copy, original in repeats.items()]
+        log.warning("%d of %d videos are repeated: %s", len(repeats), result.summary.cases, some(pairs))
+    for tag in result.summary.tags_left_out:
+        log.warning(
+            "the summary is not broken down by %s, which has more than %d values", tag, MAX_TAG_VALUES
+        )
+    return result
 
 
 def score(

@@ -1,13 +1,13 @@
 """Check metrics against ratings, and write prompts."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
-from harness.api.reading import Paths, StrPath, as_list, verify
+from harness.api.reading import Names, Paths, StrPath, as_list, as_names, verify
 from harness.errors import InputError, missing_package
 from harness.files import pretty_json, read_document, write_atomically, write_new
 from harness.inputs import user_files
@@ -36,8 +36,8 @@ def align(
     ratings: StrPath,
     output: StrPath | None = None,
     *,
-    metrics: Sequence[str] = (),
-    dimensions: Sequence[str] = (),
+    metrics: Names = (),
+    dimensions: Names = (),
     trust: Paths = (),
 ) -> Alignment:
     """Compare one result per model with a CSV of ratings. `output` gets the tables and plots."""
@@ -47,7 +47,7 @@ def align(
     if len(by_model) < len(verified) or not verified:
         raise InputError("give one result for each model; `harness merge` joins those of one model")
     offered = sorted({name for each in by_model.values() for name in each.protocols})
-    chosen = list(dict.fromkeys(metrics)) or offered
+    chosen = list(dict.fromkeys(as_names(metrics))) or offered
     for model, contents in by_model.items():
         if lacking := [name for name in chosen if name not in contents.protocols]:
             raise InputError(
@@ -56,13 +56,13 @@ def align(
     rated = read_ratings(
         Path(ratings),
         {model: [case.sample_id for case in each.cases] for model, each in by_model.items()},
-        dimensions,
+        as_names(dimensions),
     )
     if rated.other_models:
         log.warning("left out the ratings of models without a result: %s", ", ".join(rated.other_models))
     scores = {
         name: {
-            (model, row.sample_id): row.score
+            (model, row.sample_id): row.score if each.metric(name).higher_is_better else -row.score
             for model, each in by_model.items()
             for row in each.rows_by_metric[name]
             if row.score is not None

@@ -87,9 +87,9 @@ def saved_keys() -> list[TrustedKey]:
 
 
 def trusted_keys(trust_files: Iterable[Path] = ()) -> list[TrustedKey]:
-    """The user's own key, those they saved, and those in the files. A key that comes with a result is never read."""
+    """The keys that the user saved, those in the files, and their own. A key that comes with a result is never read."""
     own = [own_key()] if private_key_path().exists() else []
-    return [*own, *saved_keys(), *(key for path in trust_files for key in read_trust_file(path))]
+    return [*saved_keys(), *(key for path in trust_files for key in read_trust_file(path)), *own]
 
 
 def save_keys(keys: Iterable[TrustedKey]) -> None:

@@ -1,141 +1,82 @@
-"""Write into an output folder without ever losing another result or leaving half of a signed one."""
+"""Write a result into a folder without ever replacing one that holds more."""
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
+from harness.attest.folder import ClaimedFolder, claim
 from harness.attest.keys import own_key, trusted_keys
 from harness.attest.result import MANIFEST, Result, signed_files
+from harness.attest.signing import unchanged_subjects
 from harness.attest.verification import verify_result
-from harness.errors import InputError, VerificationError
+from harness.errors import InputError, RefusedError, VerificationError
 from harness.files import pretty_json, read_document, write_atomically
 from harness.protocol.definition import ProtocolId
 from harness.protocol.guard import refuse_mixing
-from harness.results.contents import Contents
+from harness.results.contents import Contents, require_same_protocols
+from harness.results.extending import extended, why_not_kept
+from harness.results.losses import lost_inputs, lost_scores
 from harness.results.manifest import Model, Shard
 from harness.results.rows import CaseRecord
 
-_UNFINISHED = ".unfinished"  # the lock, the protocols of the run under way, and files not yet in place
-_PROTOCOLS = "protocols.json"
-_INSTALLING = "installing"
+_WAYS_OUT = "choose another folder, or replace it with --overwrite"
 
 
-class Output:
-    """A folder that this process alone may write."""
+class ResultFolder:
+    """`earlier` is the result that the folder holds, unless there is none or it is to be overwritten."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._work = folder / _UNFINISHED
+    def __init__(self, folder: ClaimedFolder, overwrite: bool) -> None:
+        self._folder, self._path, self._overwrite = folder, folder.path, overwrite
+        self._ours: list[str] = []
+        self.earlier: Contents | None = None
+        if not (self._path / MANIFEST).exists():
+            folder.require_empty()
+        elif overwrite:
+            self._ours = [*unchanged_subjects(self._path / MANIFEST), MANIFEST]
+        else:
+            try:
+                result = verify_result(self._path, trusted_keys())
+            except VerificationError as error:
+                raise InputError(f"{self._path} holds another result; {_WAYS_OUT}. ({error})") from None
+            self._ours, self.earlier = [*result.files, MANIFEST], result.contents
 
     def check_run(
         self, ids: Mapping[str, ProtocolId], model: Model, cases: Sequence[CaseRecord], shard: Shard | None
     ) -> None:
-        """Allow a run here only if it resumes or extends what the folder holds."""
-        if (self._work / _PROTOCOLS).exists():
-            earlier = read_document(self._work / _PROTOCOLS, dict[str, ProtocolId], "a list of protocols")
-            refuse_mixing("resume", [(f"the unfinished run in {self.folder}", earlier), ("this run", ids)])
-        if not (self.folder / MANIFEST).exists():
-            return self.require_empty()
-        try:
-            old = verify_result(self.folder, trusted_keys()).contents
-        except VerificationError as error:
+        """Allow a run here only if it resumes or extends what the folder holds. It needs no scores."""
+        if self._folder.note.exists() and not self._overwrite:
+            begun = read_document(self._folder.note, dict[str, ProtocolId], "a list of protocols")
+            refuse_mixing("resume", [(f"the unfinished run in {self._path}", begun), ("this run", ids)])
+        if not self.earlier:
+            return
+        refuse_mixing("resume", [(str(self._path), self.earlier.guarded_ids), ("this run", ids)])
+        if loss := lost_inputs(self.earlier, model, cases, shard):
+            raise InputError(f"{self._path} holds another result ({loss}); {_WAYS_OUT}")
+        kept = [name for name in self.earlier.protocols if name not in ids]
+        if cause := why_not_kept(self.earlier, kept, cases):
             raise InputError(
-                f"{self.folder} holds another result; choose another folder. ({error})"
-            ) from None
-        refuse_mixing("resume", [(str(self.folder), old.ids), ("this run", ids)])
-        if loss := _loss(old, ids, model, cases, shard):
-            raise InputError(
-                f"{self.folder} holds another result ({loss}); choose another folder, or remove it"
+                f"{self._path} holds {', '.join(kept)} on other cases: {cause}. Score those metrics too, {_WAYS_OUT}"
             )
-
-    def require_empty(self) -> None:
-        if (self._work / _INSTALLING).exists():
-            return  # what is here was left by a run that was killed while it moved its files in
-        if any(not path.name.startswith(".") for path in self.folder.iterdir()):
-            raise InputError(f"{self.folder} is not empty; choose another folder")
 
     def begin(self, ids: Mapping[str, ProtocolId]) -> None:
         """From now on, only these protocols may resume here."""
-        write_atomically(self._work / _PROTOCOLS, pretty_json(ids))
+        write_atomically(self._folder.note, pretty_json(ids))
 
-    def write_result(self, contents: Contents) -> Result:
-        self.write(signed_files(contents))
-        return verify_result(self.folder, [own_key()])
-
-    def write(self, files: Mapping[str, bytes]) -> None:
-        """The last file is the signed one: it goes first and comes back last, so no mixture ever verifies."""
-        staged = self._work / "files"
-        shutil.rmtree(staged, ignore_errors=True)
-        try:
-            for name, content in files.items():
-                write_atomically(staged / name, content)
-        except OSError:
-            shutil.rmtree(staged, ignore_errors=True)
-            raise
-        (self._work / _INSTALLING).touch()
-        entries = list(dict.fromkeys(name.partition("/")[0] for name in files))
-        (self.folder / entries[-1]).unlink(missing_ok=True)
-        for name in entries:
-            if (self.folder / name).is_dir():
-                (self.folder / name).rename(staged / f".old-{name}")
-            (staged / name).replace(self.folder / name)
-        shutil.rmtree(staged)
-        (self._work / _INSTALLING).unlink()
-        (self._work / _PROTOCOLS).unlink(missing_ok=True)
+    def write(self, contents: Contents) -> Result:
+        self.check_run(contents.guarded_ids, contents.model, contents.cases, contents.shard)
+        if self.earlier:
+            require_same_protocols("resume", [(str(self._path), self.earlier), ("this run", contents)])
+            contents = extended(self.earlier, contents)
+            if loss := lost_scores(self.earlier, contents):
+                self._folder.note.unlink(missing_ok=True)
+                raise RefusedError(
+                    f"{self._path} was left as it is, because {loss}. To keep this run, {_WAYS_OUT}"
+                )
+        self._folder.write(signed_files(contents), self._ours)
+        return verify_result(self._path, [own_key()])
 
 
 @contextmanager
-def claim(folder: Path) -> Iterator[Output]:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; the output is a folder")
-    existed, work = folder.exists(), folder / _UNFINISHED
-    work.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(work / "lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another run is writing to {folder}") from None
-    try:
-        yield Output(folder)
-    finally:
-        idle = not any((work / name).exists() for name in (_PROTOCOLS, _INSTALLING))
-        if idle:
-            shutil.rmtree(work, ignore_errors=True)
-        lock.release()
-        for leftover in [work] * idle + [folder] * (not existed):
-            with suppress(OSError):
-                leftover.rmdir()
-
-
-def _loss(
-    old: Contents,
-    ids: Mapping[str, ProtocolId],
-    model: Model,
-    cases: Sequence[CaseRecord],
-    shard: Shard | None,
-) -> str | None:
-    """What the old result has that the new run would not compute again."""
-    if old.model != model:
-        return (
-            f"of the model {old.model.name}"
-            if old.model.name != model.name
-            else "with other generation settings"
-        )
-    if old.shard != shard:
-        return "of another shard"
-    if dropped := [metric for metric in old.ids if metric not in ids]:
-        return f"with {', '.join(dropped)}"
-    scored = {row.sample_id for row in old.rows if row.status == "ok"}
-    new = {case.sample_id: case for case in cases}
-    for case in (case for case in old.cases if case.sample_id in scored):
-        if case.sample_id not in new:
-            return f"with the case {case.sample_id}"
-        if (
-            not case.inputs.items() <= new[case.sample_id].inputs.items()
-            or case.fps != new[case.sample_id].fps
-        ):
-            return f"with other inputs for {case.sample_id}"
-    return None
+def claim_for_result(path: Path, overwrite: bool = False) -> Iterator[ResultFolder]:
+    with claim(path) as folder:
+        yield ResultFolder(folder, overwrite)

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
 
 from harness.attest.keys import TrustedKey
 from harness.attest.signing import sign
 from harness.files import checksum_listing, pretty_json
 from harness.results.contents import Contents
-from harness.results.manifest import PREDICATE_TYPE, LoadedWeight, Manifest, ProtocolEntry
+from harness.results.manifest import LoadedWeight, Manifest, ProtocolEntry
 from harness.results.rows import Row, encode_lines
 from harness.results.summary import Summary, summarise
 
@@ -23,7 +26,12 @@ PROTOCOLS = "protocols"
 
 @dataclass(frozen=True)
 class Result:
-    """A result that has been verified."""
+    """A result that has been verified. It stands for its path wherever a function takes one.
+
+    Example:
+        result = harness.verify("result")
+        table = pandas.DataFrame(result.records())
+    """
 
     path: Path
     contents: Contents
@@ -40,6 +48,27 @@ class Result:
     @property
     def complete(self) -> bool:
         return self.summary.complete
+
+    def records(self) -> list[dict[str, Any]]:
+        """A flat dictionary for each row, with the model, the prompt and the tags.
+
+        A tag's values are joined by commas. One that is named like a column becomes `tag_NAME`.
+        """
+        cases, records = {case.sample_id: case for case in self.contents.cases}, []
+        for row in self.rows:
+            case = cases[row.sample_id]
+            record = {"model": self.summary.model, **asdict(row), "video": case.video, "prompt": case.prompt}
+            del record["details"]
+            for tag, labels in case.tags.items():
+                record[f"tag_{tag}" if tag in record else tag] = ", ".join(labels)
+            records.append(record)
+        return records
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"Result({str(self.path)!r}, model={self.summary.model!r}, cases={self.summary.cases})"
 
 
 def describe(contents: Contents, summary: Summary, created: str) -> Manifest:
@@ -87,4 +116,4 @@ def signed_files(contents: Contents) -> dict[str, bytes]:
     }
     for protocol in contents.distinct_protocols:
         files |= {f"{PROTOCOLS}/{protocol.name}/{name}": content for name, content in protocol.files.items()}
-    return files | {MANIFEST: sign(files, PREDICATE_TYPE, describe(contents, summary, now()))}
+    return files | {MANIFEST: sign(files, "result", describe(contents, summary, now()))}

@@ -1,6 +1,7 @@
 """Check a result: signature, types, schema, protocol digests, file digests, coverage, then the aggregates."""
 
 import math
+import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from harness.attest import format_1
 from harness.attest.archive import unpacked
 from harness.attest.keys import TrustedKey
 from harness.attest.result import (
@@ -24,12 +26,15 @@ from harness.attest.result import (
 from harness.attest.signing import open_envelope, read_subjects
 from harness.errors import InputError, VerificationError
 from harness.files import locate, parse_checksum_listing, sha256_file
+from harness.protocol.definition import Metric
 from harness.protocol.folder import Protocol, digest_of, read_files
 from harness.protocol.shipped import check_name
 from harness.results.contents import Contents
-from harness.results.manifest import PREDICATE_TYPE, Manifest
+from harness.results.footage import facts_of
+from harness.results.manifest import Manifest
 from harness.results.rows import CaseRecord, Row, decode_lines
 from harness.results.summary import Summary, summarise
+from harness.results.terms import Rulebook
 
 _ARITHMETIC_NOISE = 1e-9  # between two machines' maths libraries
 
@@ -39,20 +44,18 @@ def verify_result(path: Path, keys: Sequence[TrustedKey]) -> Result:
     if not path.exists():
         raise InputError(f"{path}: no such result")
     try:
-        with unpacked(path) as folder:
+        with unpacked(path, MANIFEST) as folder:
             return _verify_folder(folder, path, keys)
     except VerificationError as error:
         raise VerificationError(f"{path} does not verify: {error}") from None
 
 
 def _verify_folder(folder: Path, path: Path, keys: Sequence[TrustedKey]) -> Result:
-    statement, signer, digest = open_envelope(folder / MANIFEST, PREDICATE_TYPE, keys)
+    statement, signer, digest, version = open_envelope(folder / MANIFEST, "result", keys)
     with _blaming(MANIFEST):
         manifest = msgspec.convert(statement.predicate, Manifest)
-    protocols = _protocols(folder, manifest)
-    files = read_subjects(folder, statement)
-    if unsigned := [name for name in (SCORES, CASES, SUMMARY, INPUTS, REPORT) if name not in files]:
-        raise VerificationError(f"the signature does not cover {', '.join(unsigned)}")
+    protocols, including = _protocols(folder, manifest)
+    files = read_subjects(folder, statement, (SCORES, CASES, SUMMARY, INPUTS, REPORT))
     with _blaming(CASES):
         cases = decode_lines(files[CASES], CaseRecord)
     with _blaming(SCORES):
@@ -73,14 +76,20 @@ def _verify_folder(folder: Path, path: Path, keys: Sequence[TrustedKey]) -> Resu
         inputs=inputs,
         overlays={name: content for name, content in files.items() if name.startswith("overlays/")},
         shard=manifest.shard,
+        including=including,
     )
     with _blaming(SUMMARY):
         summary = msgspec.json.decode(files[SUMMARY], type=Summary)
-        recomputed = summarise(contents)
+        recomputed = format_1.summary_as_signed(contents) if version == 1 else summarise(contents)
         _require_same(msgspec.to_builtins(summary), msgspec.to_builtins(recomputed), "")
     with _blaming(MANIFEST):
         expected = describe(contents, recomputed, manifest.created)
         _require_same(msgspec.to_builtins(manifest), msgspec.to_builtins(expected), "")
+    if version == 1:
+        contents = format_1.migrated(contents)
+        summary = summarise(contents)
+        manifest = describe(contents, summary, manifest.created)
+    _check_left_out(contents)
     return Result(path, contents, summary, manifest, signer, digest, list(files))
 
 
@@ -93,12 +102,18 @@ def _blaming(name: str) -> Iterator[None]:
         raise VerificationError(f"{name}: {error}") from None
 
 
-def _protocols(folder: Path, manifest: Manifest) -> dict[str, Protocol]:
-    by_metric: dict[str, Protocol] = {}
+def _protocols(folder: Path, manifest: Manifest) -> tuple[dict[str, Protocol], list[Protocol]]:
+    """The protocol of each metric, and the protocols that include others."""
+    by_metric, including = dict[str, Protocol](), []
     for entry in manifest.protocols:
         name = f"{PROTOCOLS}/{entry.name}"
         with _blaming(name):
-            files = read_files(folder / name)
+            try:
+                files = read_files(folder / name)
+            except (
+                InputError
+            ) as error:  # A board publishes this, and the folder's path is the organiser's own.
+                raise ValueError(str(error).replace(f"{folder / name}", name, 1)) from None
             if digest_of(files) != entry.digest:
                 raise ValueError(f"its digest is {digest_of(files)}, but {entry.digest} was signed")
             protocol = Protocol(files, name)
@@ -106,7 +121,8 @@ def _protocols(folder: Path, manifest: Manifest) -> dict[str, Protocol]:
                 raise ValueError("it does not have the name and metrics that the manifest gives it")
         check_name(protocol.id)
         by_metric |= dict.fromkeys(entry.metrics, protocol)
-    return dict(sorted(by_metric.items()))
+        including += [protocol] if protocol.definition.includes else []
+    return dict(sorted(by_metric.items())), including
 
 
 def _check_rows(cases: Sequence[CaseRecord], rows: Sequence[Row], protocols: dict[str, Protocol]) -> None:
@@ -123,6 +139,33 @@ def _check_rows(cases: Sequence[CaseRecord], rows: Sequence[Row], protocols: dic
     for number, row in enumerate(rows, 1):
         if problems := protocols[row.metric].row_schema.problems(msgspec.structs.asdict(row)):
             raise VerificationError(f"{SCORES} line {number}: {'; '.join(problems)}")
+        if row.raw is not None and row.score is not None:
+            with _blaming(f"{SCORES} line {number}"):
+                _check_score(row, row.raw, row.score, protocols[row.metric].metrics[row.metric])
+
+
+def _check_score(row: Row, raw: float, score: float, metric: Metric) -> None:
+    facts_of(row)
+    if not _is_close(score, metric.scale.score(raw)):
+        raise ValueError(f"the score {score:.6g} does not follow from the raw value {raw:.6g}")
+    if metric.clips and not _is_close(raw, statistics.fmean(clip["score"] for clip in row.details["clips"])):
+        raise ValueError("the raw value is not the mean of its clips")
+    if metric.weight_by and not row.details[metric.weight_by] > 0:
+        raise ValueError(f"its weight in the mean, {metric.weight_by}, is not positive")
+
+
+def _check_left_out(contents: Contents) -> None:
+    rulebook = Rulebook(contents.metrics)
+    for case in contents.cases:
+        for metric in rulebook.left_out(case):
+            if contents.rows_by_key[case.sample_id, metric].status == "ok":
+                raise VerificationError(
+                    f"{SCORES}: {metric} does not apply to {case.sample_id}, yet has a score"
+                )
+
+
+def _is_close(stated: float, recomputed: float) -> bool:
+    return math.isclose(stated, recomputed, rel_tol=_ARITHMETIC_NOISE, abs_tol=_ARITHMETIC_NOISE)
 
 
 def _require_same(stated: Any, recomputed: Any, where: str) -> None:
@@ -138,11 +181,7 @@ def _require_same(stated: Any, recomputed: Any, where: str) -> None:
     ):
         for index, pair in enumerate(zip(stated, recomputed, strict=True)):
             _require_same(*pair, f"{where}/{index}")
-    elif not (
-        isinstance(stated, float)
-        and isinstance(recomputed, float)
-        and math.isclose(stated, recomputed, rel_tol=_ARITHMETIC_NOISE, abs_tol=_ARITHMETIC_NOISE)
-    ):
+    elif not (isinstance(stated, float) and isinstance(recomputed, float) and _is_close(stated, recomputed)):
         raise ValueError(
             f"{where} is {str(stated)[:200]}, but the rows and protocols give {str(recomputed)[:200]}"
         )

@@ -1,41 +1,47 @@
 """A benchmark definition fixes what a board ranks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
+from msgspec.structs import replace
 
 from harness.attest.keys import TrustedKey
-from harness.attest.result import Result
+from harness.board.bounds import Bounds, loose_bounds
 from harness.errors import InputError
 from harness.files import Record, Sha256, read_document
+from harness.inputs.case import flattened
 from harness.protocol.definition import ProtocolId
-from harness.protocol.shipped import standing
 from harness.results.contents import Contents
 from harness.results.manifest import ImageDigest
 from harness.results.rows import CaseRecord
+from harness.results.terms import Rulebook
 
-_NAMED = 3
-SUBJECT = "subject_noun"  # the one tag that changes scores
+# Format 1 could not pin these. None leaves a field to the majority of the entries.
+_NOT_IN_FORMAT_1 = {"benchmark_family": None, "evaluation_start_ratio": None}
 
 
 class BenchmarkCase(Record, frozen=True, omit_defaults=True):
     sample_id: str
-    inputs: dict[str, Sha256] = {}  # the source image and the masks
+    inputs: dict[str, Sha256] = {}  # the source image, the masks and the reference video
     prompt: str | None = None
     tags: dict[str, list[str]] = {}
+    fps: Annotated[float, Meta(gt=0)] | None = None
+    fields: dict[str, Any] = {}  # the others that the metrics read
 
     def as_record(self) -> CaseRecord:
-        return CaseRecord(self.sample_id, "", self.inputs, self.prompt, self.tags)
+        return CaseRecord(self.sample_id, "", self.inputs, self.prompt, self.tags, self.fps, self.fields)
 
 
-class Benchmark(Record, frozen=True):
-    format: Literal[1]
+class Benchmark(Record, frozen=True, kw_only=True):
+    format: Literal[1, 2]
     name: str
     metrics: Annotated[dict[str, ProtocolId], Meta(min_length=1)]
+    totals: dict[str, ProtocolId] = {}  # those of protocols that include others
     keys: list[TrustedKey]
     images: list[ImageDigest]  # if there are none, native runs are admitted too
+    bounds: Bounds = field(default_factory=Bounds)
     cases: Annotated[list[BenchmarkCase], Meta(min_length=1)]
 
     def __post_init__(self) -> None:
@@ -44,69 +50,38 @@ class Benchmark(Record, frozen=True):
 
 
 def read_benchmark(path: Path) -> Benchmark:
-    return read_document(path, Benchmark, "a benchmark definition")
+    benchmark = read_document(path, Benchmark, "a benchmark definition")
+    if benchmark.format == 1:
+        cases = [replace(case, fields=_NOT_IN_FORMAT_1 | case.fields) for case in benchmark.cases]
+        return replace(benchmark, cases=cases)
+    return benchmark
 
 
 def benchmark_like(
-    contents: Contents, name: str, keys: Iterable[TrustedKey] = (), images: Iterable[str] = ()
+    contents: Contents, name: str, keys: Iterable[TrustedKey], images: Iterable[str]
 ) -> Benchmark:
-    """The protocols and the cases of a result."""
+    """The protocols and the cases of a result, with loose bounds around its videos."""
     if not contents.cases:
         raise InputError("the result has no cases")
+    pinned = Rulebook(contents.metrics).pinned_fields
     cases = [
-        BenchmarkCase(case.sample_id, case.conditioning, case.prompt, case.tags) for case in contents.cases
+        BenchmarkCase(
+            case.sample_id,
+            case.conditioning,
+            case.prompt,
+            case.tags,
+            case.fps,
+            {name: value for name, value in flattened(case.fields).items() if name in pinned},
+        )
+        for case in contents.cases
     ]
-    return Benchmark(1, name, contents.ids, list(keys), list(images), cases)
-
-
-def is_draft(result: Result) -> bool:
-    return any(standing(protocol) == "draft" for protocol in result.contents.distinct_protocols)
-
-
-def general_objections(result: Result) -> list[str]:
-    """Why no board ranks this result."""
-    counts, shard = result.summary.counts, result.contents.shard
-    checks = (
-        (is_draft(result), "draft: its protocol does not pin every weight"),
-        (not result.complete, f"incomplete: {counts.error} rows failed and {counts.missing} are missing"),
-        (shard is not None, "incomplete: it is one shard; merge the shards first"),
-        (
-            "submitter" not in result.signer.roles,
-            f"untrusted: the key of {result.signer.name} may not submit",
-        ),
+    return Benchmark(
+        format=2,
+        name=name,
+        metrics=contents.ids,
+        totals={name: each for name, each in contents.guarded_ids.items() if name not in contents.ids},
+        keys=list(keys),
+        images=list(images),
+        bounds=loose_bounds(contents),
+        cases=cases,
     )
-    return [reason for applies, reason in checks if applies]
-
-
-def objections(result: Result, benchmark: Benchmark) -> list[str]:
-    """Why this benchmark does not rank it. The protocol guard has already run."""
-    contents, reasons = result.contents, general_objections(result)
-    found = {case.sample_id: case for case in contents.cases}
-    wanted = {case.sample_id: case for case in benchmark.cases}
-    shared = [(found[each], case) for each, case in wanted.items() if each in found]
-    lists = {
-        "incomplete: it lacks the metrics": [
-            metric for metric in benchmark.metrics if metric not in contents.ids
-        ],
-        "incomplete: it lacks the cases": [each for each in wanted if each not in found],
-        "it has cases that are not in the benchmark:": [each for each in found if each not in wanted],
-        "its source image or masks differ in": [
-            case.sample_id for ours, case in shared if ours.conditioning != case.inputs
-        ],
-        "its subject_noun differs in": [
-            case.sample_id
-            for ours, case in shared
-            if case.tags.get(SUBJECT) not in (None, ours.tags.get(SUBJECT))
-        ],
-        "its prompt differs in": [
-            case.sample_id for ours, case in shared if case.prompt and ours.prompt not in (None, case.prompt)
-        ],
-    }
-    reasons += [f"{reason} {_some(names)}" for reason, names in lists.items() if names]
-    if benchmark.images and any(each.image not in benchmark.images for each in contents.environments):
-        reasons.append("it was not scored in an approved container image")
-    return reasons
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

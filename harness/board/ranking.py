@@ -1,50 +1,21 @@
-"""Ranks that show statistical ties, from a bootstrap that is paired across entries and clustered."""
+"""Ranks that claim only what the paired test shows."""
 
-import math
 from collections.abc import Sequence
+from itertools import combinations
 
-import numpy as np
-from numpy.typing import NDArray
-
-from harness.results.statistics import Observation, student_t
-
-RESAMPLES = 2000
-_SEED = 0
+from harness.results.pairing import Scores, paired_test
 
 
-class Bootstrap:
-    """Every entry and metric is resampled with the same draws of clusters."""
+def rank_ranges(entries: Sequence[Scores]) -> list[tuple[int, int]]:
+    """Each entry's best and worst possible rank.
 
-    def __init__(self, clusters: dict[str, str]) -> None:
-        """`clusters` maps each sample_id to its cluster. If there is only one, the cases are the units."""
-        if len(set(clusters.values())) == 1:
-            clusters = {sample_id: sample_id for sample_id in clusters}
-        numbers = {cluster: number for number, cluster in enumerate(sorted(set(clusters.values())))}
-        self._unit_of = {sample_id: numbers[cluster] for sample_id, cluster in clusters.items()}
-        self._units = len(numbers)
-        draws = np.random.RandomState(_SEED).randint(self._units, size=(RESAMPLES, self._units))
-        self._counts = np.stack([np.bincount(draw, minlength=self._units) for draw in draws]).astype(float)
-
-    def means(self, sample: Sequence[Observation]) -> NDArray[np.float64]:
-        """The mean in each resample; NaN in one that drew none of the sample's cases."""
-        units = [self._unit_of[each.case] for each in sample]
-        sums = np.bincount(units, [each.value * each.weight for each in sample], self._units)
-        weights = np.bincount(units, [each.weight for each in sample], self._units)
-        with np.errstate(invalid="ignore"):
-            return np.asarray(self._counts @ sums / (self._counts @ weights))
-
-    def ranks(self, values: Sequence[float], resampled: Sequence[NDArray[np.float64]]) -> list[int]:
-        """One more than the number of entries that are better at 95% confidence.
-
-        The bootstrap gives each difference's standard error and Student's t its margin, since percentiles
-        would see differences in a handful of clusters that are not there.
-        """
-        if self._units < 2:
-            return [1] * len(values)
-        factor = student_t(self._units - 1) * math.sqrt(self._units / (self._units - 1))
-        entries = list(zip(values, resampled, strict=True))
-        return [
-            1
-            + sum(bool(other - value > factor * np.nanstd(others - own) + 1e-12) for other, others in entries)
-            for value, own in entries
-        ]
+    The best is one more than the number of entries that are significantly better. The worst is the number of
+    entries that are not significantly worse.
+    """
+    defeats, wins = [0] * len(entries), [0] * len(entries)
+    for pair in combinations(range(len(entries)), 2):
+        paired = paired_test(entries[pair[0]], entries[pair[1]])
+        if paired and paired.winner is not None:
+            wins[pair[paired.winner]] += 1
+            defeats[pair[1 - paired.winner]] += 1
+    return [(1 + lost, len(entries) - won) for lost, won in zip(defeats, wins, strict=True)]

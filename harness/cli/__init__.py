@@ -21,6 +21,7 @@ from harness.cli import (
     weights,
 )
 from harness.cli.printing import Messages, say
+from harness.cli.streams import drop_unwritten_output, prepare_streams
 from harness.errors import HarnessError, InputError, UnavailableError
 
 _PATH_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.ELOOP)
@@ -30,6 +31,10 @@ _INTERRUPTED = 130
 class _Commands(click.Group):
     """Turns every expected failure into a message and its exit code."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        prepare_streams()
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -38,7 +43,19 @@ class _Commands(click.Group):
             sys.exit(error.exit_code)
         except BrokenPipeError:
             raise
+        except UnicodeEncodeError as error:
+            if error.reason != "surrogates not allowed":
+                raise
+            from harness.files import as_text
+
+            text = error.object[max(0, error.start - 40) : error.end + 40]
+            say(f"error: {as_text(text)} is not UTF-8; rename the file, or spell the name in UTF-8")
+            sys.exit(InputError.exit_code)
+        except MemoryError:
+            say("error: this machine ran out of memory")
+            sys.exit(UnavailableError.exit_code)
         except OSError as error:
+            drop_unwritten_output()
             say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
             sys.exit((InputError if error.errno in _PATH_ERRORS else UnavailableError).exit_code)
         except KeyboardInterrupt:

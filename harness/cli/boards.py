@@ -9,7 +9,7 @@ import click
 import harness
 from harness.cli import options as shared
 from harness.cli.printing import say, show_json, show_result, show_table
-from harness.results.formatting import number, span
+from harness.results.formatting import number, ranks, span
 
 _benchmark = click.option("--benchmark", type=shared.FILE, help="The benchmark's definition.")
 
@@ -59,22 +59,34 @@ def submit(as_json: bool, **arguments: Any) -> None:
 def leaderboard(as_json: bool, **arguments: Any) -> None:
     """Rank RESULTS: folders, submitted archives, and audits of them."""
     board = harness.leaderboard(**arguments)
-    assurance = {entry.result: entry.assurance for entry in board.entries}
     if as_json:
         show_json(board)
     elif board.rankings:
         show_table(
-            ("metric", "rank", "model", "mean", "95% interval", "scored", "n/a", "checked"),
+            (
+                "metric",
+                "rank",
+                "could be",
+                "model",
+                "mean",
+                "95% interval",
+                "clusters",
+                "scored",
+                "n/a",
+                "checked",
+            ),
             (
                 (
                     ranking.metric,
                     each.rank or "-",
+                    ranks(each.rank_range),
                     each.model,
                     number(each.mean),
                     span(each.interval),
+                    each.clusters,
                     each.scored,
                     each.not_applicable,
-                    assurance[each.result],
+                    board.entry_of(each).assurance,
                 )
                 for ranking in board.rankings
                 for each in ranking.places
@@ -82,6 +94,10 @@ def leaderboard(as_json: bool, **arguments: Any) -> None:
         )
     for each in board.unranked:
         say(f"not ranked: {each.source}: {'; '.join(each.reasons)}")
+    for audit in board.ignored_audits:
+        say(f"audit not counted: {audit.source}: {audit.reason}")
+    for note in board.notes:
+        say(f"note: {note}")
     say(f"Ranked {len(board.entries)}. Open {arguments['output'] / 'index.html'}")
     sys.exit(0 if board.entries else 1)
 

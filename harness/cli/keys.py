@@ -19,9 +19,14 @@ def keys() -> None:
 def show_key(as_json: bool) -> None:
     """Your key's id and file. The key is made if there is none."""
     from harness.attest.keys import own_key, private_key_path
+    from harness.files import as_text
 
     key = own_key()
-    facts = {"keyid": key.keyid, "public_key": key.public_key, "private_key_file": str(private_key_path())}
+    facts = {
+        "keyid": key.keyid,
+        "public_key": key.public_key,
+        "private_key_file": as_text(str(private_key_path())),
+    }
     show_json(facts) if as_json else show("\n".join(f"{name}: {value}" for name, value in facts.items()))
 
 

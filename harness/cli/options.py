@@ -16,6 +16,9 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 trust = click.option("--trust", type=FILE, multiple=True, help="A file of further keys to trust.")
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace the folder's result, even by a poorer one."
+)
 cases = click.option("--cases", type=FILE, help="The cases, as JSONL, JSON or CSV. Default: every video.")
 fps = click.option(
     "--fps", type=click.FloatRange(0, 1000, min_open=True), help="The rate of folders of numbered frames."

@@ -68,6 +68,7 @@ def show_result(result: "Result") -> None:
             name,
             number(each.mean),
             span(each.interval),
+            each.clusters,
             each.counts.ok,
             each.counts.not_applicable,
             each.counts.error,
@@ -76,9 +77,10 @@ def show_result(result: "Result") -> None:
         for name, each in summary.metrics.items()
     ]
     rows += [
-        (name, number(each.value), span(each.interval), *"----") for name, each in summary.totals.items()
+        (name, number(each.value), span(each.interval), each.clusters, *"----")
+        for name, each in summary.totals.items()
     ]
-    show_table(("metric", "mean", "95% interval", "ok", "n/a", "error", "missing"), rows)
+    show_table(("metric", "mean", "95% interval", "clusters", "ok", "n/a", "error", "missing"), rows)
     for name, total in summary.totals.items():
         if total.lacking:
             show(f"No {name} without {', '.join(total.lacking)}.")

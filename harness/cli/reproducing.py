@@ -11,7 +11,7 @@ import harness
 from harness.cli import options as shared
 from harness.cli.agreement import show_agreement
 from harness.cli.printing import SHOWN, say, show, show_json, show_rest, show_table
-from harness.results.formatting import figure, number
+from harness.results.formatting import figure, number, some
 
 if TYPE_CHECKING:
     from harness.attest.audit import Audit
@@ -88,6 +88,10 @@ def _show_audit(audit: "Audit") -> None:
         values = f"reported {figure(each.reported)}, recomputed {figure(each.recomputed)}"
         show(f"{each.sample_id} {each.metric}: {values} ({'; '.join(each.causes)})")
     show_rest(audit.discrepancies)
+    if audit.other_inputs:
+        show(
+            f"This is no audit of {some(audit.other_inputs)}: these are other videos or cases than were signed."
+        )
     for difference in audit.environment_differences:
         show(f"differs: {difference}")
     if audit.nonce:

@@ -1,6 +1,7 @@
 """verify, merge and compare."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -43,11 +44,12 @@ def verify(result: Path, inputs: Path | None, trust: tuple[Path, ...], as_json: 
 @click.command()
 @click.argument("results", type=shared.EXISTING, nargs=-1, required=True)
 @shared.output("The merged result's folder.")
+@shared.overwrite
 @shared.trust
 @shared.as_json
-def merge(results: tuple[Path, ...], output: Path, trust: tuple[Path, ...], as_json: bool) -> None:
+def merge(as_json: bool, **arguments: Any) -> None:
     """Join shards, or results that share no row, into one signed result."""
-    finish(harness.merge(results, output, trust=trust), as_json)
+    finish(harness.merge(**arguments), as_json)
 
 
 @click.command()
@@ -62,18 +64,32 @@ def compare(first: Path, second: Path, trust: tuple[Path, ...], as_json: bool) -
         return show_json(comparison)
     show(f"first: {comparison.first}; second: {comparison.second}")
     show_table(
-        ("metric", "first", "second", "difference", "95% interval", "pairs", "unpaired"),
+        (
+            "metric",
+            "first",
+            "second",
+            "difference",
+            "95% interval",
+            "clusters",
+            "pairs",
+            "unpaired",
+            "better",
+        ),
         (
             (
                 name,
                 *map(number, (each.first, each.second, each.difference)),
                 span(each.interval),
+                each.clusters,
                 each.pairs,
                 each.unpaired,
+                each.better or "neither",
             )
             for name, each in (comparison.metrics | comparison.totals).items()
         ),
     )
+    for note in comparison.notes:
+        show(note)
 
 
 COMMANDS = [verify, merge, compare]

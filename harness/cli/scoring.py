@@ -33,7 +33,8 @@ def finish(result: "Result", as_json: bool) -> None:
 @click.command()
 @click.argument("videos", type=shared.EXISTING)
 @shared.protocols
-@shared.output("The result's folder. Running again into it resumes.")
+@shared.output("The result's folder. Running again into it resumes or extends the result.")
+@shared.overwrite
 @shared.cases
 @shared.metrics
 @click.option("--model-name", help="Default: the name of the videos' folder.")

@@ -13,7 +13,7 @@ from harness.formats.export import VBENCH_PREFIX, worldatlas_normalized
 from harness.formats.published import Claim
 from harness.inputs.case import Case
 from harness.results.contents import Contents
-from harness.results.summary import Summary, total_as_sum
+from harness.results.summary import Summary
 
 
 class Check(Record, frozen=True):
@@ -106,11 +106,11 @@ def _mean(claim: Claim, contents: Contents, summary: Summary) -> tuple[float | s
         return contents.metric(name).tolerance.across_device_classes * contents.metric(name).scale.slope
 
     if claim.metric in summary.totals:
-        coefficients, _ = total_as_sum(contents.totals[claim.metric][1])
+        coefficients = contents.totals[claim.metric].coefficients
         total = summary.totals[claim.metric].value
         if total is None or not summary.complete:
             return "incomplete", 0.0
-        return total, sum(coefficient * tolerance(name) for name, coefficient in coefficients.items())
+        return total, sum(abs(coefficient) * tolerance(name) for name, coefficient in coefficients.items())
     aggregate = summary.metrics[claim.metric]
     if aggregate.mean is None or aggregate.counts.error or aggregate.counts.missing:
         return "incomplete", 0.0

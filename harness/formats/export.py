@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from harness.attest.names import distinct_names
 from harness.attest.result import Result
 from harness.errors import InputError
 from harness.files import pretty_json
@@ -118,10 +119,11 @@ def _csv(results: Sequence[Result]) -> str:
         "missing",
         "protocol",
         "protocol_sha256",
+        "clusters",
     )
     rows: list[Sequence[Cell]] = []
-    for result in results:
-        model, complete = result.summary.model, str(_is_whole(result)).lower()
+    for result, model in zip(results, distinct_names(results), strict=True):
+        complete = str(_is_whole(result)).lower()
         digests = {each.name: each.digest for each in result.contents.distinct_protocols}
         for name, each in result.summary.metrics.items():
             counts = (each.counts.ok, each.counts.not_applicable, each.counts.error, each.counts.missing)
@@ -135,6 +137,7 @@ def _csv(results: Sequence[Result]) -> str:
                     *counts,
                     each.protocol,
                     digests[each.protocol],
+                    each.clusters,
                 )
             )
         for name, total in result.summary.totals.items():
@@ -148,6 +151,7 @@ def _csv(results: Sequence[Result]) -> str:
                     *[None] * 4,
                     total.protocol,
                     digests[total.protocol],
+                    total.clusters,
                 )
             )
     return csv_table(header, rows)
@@ -155,18 +159,21 @@ def _csv(results: Sequence[Result]) -> str:
 
 def _means(results: Sequence[Result]) -> tuple[list[str], list[list[str]], list[str]]:
     cells = [
-        {name: (each.mean, each.interval) for name, each in result.summary.metrics.items()}
-        | {name: (each.value, each.interval) for name, each in result.summary.totals.items()}
+        {name: (each.mean, each.interval, each.clusters) for name, each in result.summary.metrics.items()}
+        | {name: (each.value, each.interval, each.clusters) for name, each in result.summary.totals.items()}
         for result in results
     ]
     names = list(dict.fromkeys(name for each in cells for name in each))
     rows = []
-    for result, figures in zip(results, cells, strict=True):
-        values = (figures.get(name, (None, None)) for name in names)
-        means = [number(mean) + (f" ({span(interval)})" if interval else "") for mean, interval in values]
+    for result, model, figures in zip(results, distinct_names(results), cells, strict=True):
+        values = (figures.get(name, (None, None, 0)) for name in names)
+        means = [
+            number(mean) + (f" ({span(interval)}; {clusters})" if interval else "")
+            for mean, interval, clusters in values
+        ]
         rows.append(
             [
-                result.summary.model + ("" if _is_whole(result) else " (incomplete)"),
+                model + ("" if _is_whole(result) else " (incomplete)"),
                 str(result.summary.cases),
                 *means,
             ]
@@ -174,4 +181,8 @@ def _means(results: Sequence[Result]) -> tuple[list[str], list[list[str]], list[
     protocols = dict.fromkeys(
         str(each.id) for result in results for each in result.contents.distinct_protocols
     )
-    return ["Model", "Cases", *names], rows, [f"Means with 95% intervals, under {', '.join(protocols)}."]
+    return (
+        ["Model", "Cases", *names],
+        rows,
+        [f"Means, with 95% intervals and their numbers of clusters, under {', '.join(protocols)}."],
+    )

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from harness.errors import InputError
-from harness.files import locate, video_root
+from harness.files import as_text, locate, video_root
 from harness.inputs import user_files, worldatlas
 from harness.inputs.case import PATH_FIELDS, Case
 
@@ -91,7 +91,7 @@ def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | 
         fields.setdefault("fps", fps)
     sample_id = unicodedata.normalize("NFC", common.sample_id)
     video_name = os.path.relpath(paths["video"], root)
-    return Case(sample_id, video_name, fields, paths, f"{path.name} {where}", problem)
+    return Case(sample_id, video_name, fields, paths, f"{as_text(path.name)} {where}", problem)
 
 
 def _cell_value(name: str, text: str) -> Any:
@@ -99,7 +99,7 @@ def _cell_value(name: str, text: str) -> Any:
         return re.findall(r"[A-Za-z0-9_.-]+", text)
     if name not in _JSON_CELLS:
         return text
-    if re.fullmatch("[0-9]+,[0-9]+", text) and text != "1,000":
+    if re.fullmatch("[0-9]+,[0-9]+([eE][-+]?[0-9]+)?", text) and text != "1,000":
         text = text.replace(",", ".")  # No such field exceeds 1,000, so this comma is a decimal one.
     try:
         return msgspec.json.decode(text.lower() if name == "has_mask" else text)

@@ -1,11 +1,20 @@
 """The HTML templates. Everything that they print is escaped."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from harness.results.formatting import number, span
+from harness.results.formatting import counted, number, ranks, span
+
+# Pages that are already on users' disks are known by these lines, so they must stay as they are in `page.html`.
+_FIRST_LINES = b"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:;"""
 
 
 @cache
@@ -17,9 +26,17 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"number": number, "span": span}
+    templates.filters |= {"number": number, "span": span, "ranks": ranks, "counted": counted}
     return templates
 
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(values)
+
+
+def is_our_page(path: Path) -> bool:
+    """Whether the file begins as every page from these templates does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_FIRST_LINES)) == _FIRST_LINES

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from harness.errors import CaseError, NotApplicableError
+from harness.errors import CaseError, InputError, NotApplicableError
 from harness.files import sha256_file, write_atomically, write_new
 from harness.inputs.case import Case
 from harness.inputs.decoder import Decoder
@@ -17,7 +17,7 @@ from harness.inputs.fingerprint import MASK_METADATA, fingerprint, mask_files
 from harness.inputs.first_frame import Matching, check_geometry, grey_frame, read_source
 from harness.inputs.frames import Mask, Pixels
 from harness.inputs.masks import align_masks, checked_mask_files, dataset_path, read_mask, read_metadata
-from harness.pages.rendering import render
+from harness.pages.rendering import is_our_page, render
 from harness.preparation.dataset import SourceEntry
 from harness.preparation.find_geometry import declare, find_geometry
 from harness.preparation.mask_folders import preview, write_mask_folder
@@ -50,6 +50,9 @@ def bind_videos(
     sources: list[SourceEntry], videos: list[Case], output: Path, rules: Matching, mode: str | None
 ) -> Binding:
     """A video with a source but also a problem keeps its row, so that it fails the run rather than vanish from it."""
+    sheet = output.with_name(f"{output.name}.html")
+    if os.path.lexists(sheet) and not is_our_page(sheet):
+        raise InputError(f"{sheet} is in the way, and the harness did not write it; move it away")
     pairing, bound = Pairing(sources, rules), []
     with Decoder() as decoder:
         for video in videos:
@@ -64,7 +67,7 @@ def bind_videos(
         if each.row and uses[each.sample_id] > 1:  # several samples from one source
             each.row["sample_id"] = video.sample_id
     unused = [source.sample_id for source in sources if source.sample_id not in uses]
-    binding = Binding(output, output.with_name(f"{output.name}.html"), bound, unused)
+    binding = Binding(output, sheet, bound, unused)
     write_new(output, msgspec.json.Encoder().encode_lines(each.row for each in bound if each.row))
     write_atomically(binding.sheet, render("binding.html", binding=binding).encode())
     return binding

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from harness.protocol.definition import Metric
 
 ONLY_METRICS = "only_metrics"  # the case field that narrows a case to some metrics
+OTHER_METRICS_REASON = f"the case is not one of this metric's ({ONLY_METRICS})"
 
 
 def reason_left_out(name: str, metric: Metric, labels: Mapping[str, list[str]]) -> str | None:
     """Why the metric does not apply to a case with these fields, or None if it does."""
     if name not in labels.get(ONLY_METRICS, [name]):
-        return f"the case is not one of this metric's ({ONLY_METRICS})"
+        return OTHER_METRICS_REASON
     for condition in metric.applies_to:
         if any(value not in labels.get(field, ()) for field, value in condition.when.items()):
             continue

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from harness.errors import InputError
+from harness.errors import InputError, raise_if_machine_fault
 from harness.files import checksum_listing, read_bounded, sha256_bytes, sha256_json
 from harness.protocol.conversion import to_format_2
 from harness.protocol.definition import Definition, ProtocolId, Weight
@@ -72,6 +72,7 @@ def read_files(folder: Path) -> dict[str, bytes]:
             try:
                 files[path.relative_to(folder).as_posix()] = read_bounded(path, MAX_FILE_BYTES)
             except OSError as error:
+                raise_if_machine_fault(error, f"read {path}")
                 raise InputError(f"{path}: {error.strerror}") from None
             if len(files) > MAX_FILES:
                 raise InputError(f"{folder}: a protocol holds at most {MAX_FILES} files")

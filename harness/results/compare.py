@@ -1,12 +1,22 @@
 """Paired differences between two results under the same protocols."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Literal
 
 from harness.errors import InputError, ProtocolMismatchError
 from harness.files import Record
+from harness.protocol.definition import Metric
 from harness.results.contents import Contents, require_same_protocols
-from harness.results.statistics import Interval, Observation, estimate
-from harness.results.summary import observations, total_as_sum
+from harness.results.footage import unlike_footage
+from harness.results.formatting import some
+from harness.results.pairing import Figure, Scores, figures_of, paired_test
+from harness.results.rows import CaseRecord
+from harness.results.statistics import Interval
+from harness.results.terms import Rulebook, conflicts, pooled
+
+Side = Literal["first", "second"]
+_SIDES: tuple[Side, Side] = ("first", "second")
 
 
 class Difference(Record, frozen=True):
@@ -19,6 +29,8 @@ class Difference(Record, frozen=True):
     second: float | None = None
     difference: float | None = None
     interval: Interval | None = None
+    clusters: int = 0
+    better: Side | None = None  # None if they cannot be told apart
 
 
 class Comparison(Record, frozen=True):
@@ -26,63 +38,63 @@ class Comparison(Record, frozen=True):
     second: str
     metrics: dict[str, Difference]
     totals: dict[str, Difference]
-
-
-_Paired = tuple[list[Observation], list[Observation]]
+    notes: list[str]
 
 
 def compare_contents(first: tuple[str, Contents], second: tuple[str, Contents]) -> Comparison:
+    """Each result comes with the label that messages give it."""
     require_same_protocols("compare", [first, second])
     (_, a), (_, b) = first, second
-    shared = [metric for metric in a.protocols if metric in b.protocols]
+    shared = {metric: a.metric(metric) for metric in a.protocols if metric in b.protocols}
     if not shared:
         lines = [
-            f"  {label}: {each.id}"
-            for label, contents in (first, second)
-            for each in contents.distinct_protocols
+            f"  {label}: {each.id}" for label, side in (first, second) for each in side.distinct_protocols
         ]
         raise ProtocolMismatchError(
             "\n".join(["cannot compare: the results have no metric in common.", *lines])
         )
-    cases = {case.sample_id: case for case in a.cases}
-    common = [case for case in b.cases if case.sample_id in cases]
-    if not common:
-        raise InputError("cannot compare: the results have no sample_id in common")
-    for case in common:
-        other = cases[case.sample_id]
-        if case.conditioning and other.conditioning and case.conditioning != other.conditioning:
-            raise InputError(
-                f"cannot compare: {case.sample_id} has another source image or other masks in each"
-            )
-    cases = {case.sample_id: case for case in b.cases} | cases
-    paired = {}
-    for metric in shared:
-        samples = [observations(each.rows_by_metric[metric], a.metric(metric), cases) for each in (a, b)]
-        both = {each.case for each in samples[0]} & {each.case for each in samples[1]}
-        paired[metric] = (
-            [each for each in samples[0] if each.case in both],
-            [each for each in samples[1] if each.case in both],
-        )
-    metrics = {
-        metric: _difference(a.protocols[metric].name, [(1, paired[metric])], 0, len(cases))
-        for metric in shared
+    cases = _cases_together(a, b, shared)
+    views = [side.narrowed(shared, cases, [*a.including, *b.including]) for side in (a, b)]
+    differences = {
+        name: _difference(name, figure, views, len(cases)) for name, figure in figures_of(views[0]).items()
     }
-    totals = {}
-    for name, (protocol, terms) in a.totals.items():
-        if all(a.ids.get(metric) == protocol.id and metric in paired for metric in terms):
-            coefficients, constant = total_as_sum(terms)
-            weighted = [(coefficients[metric], paired[metric]) for metric in terms]
-            totals[name] = _difference(protocol.name, weighted, constant, len(cases))
-    return Comparison(a.model.name, b.model.name, metrics, totals)
+    names = (a.model.name, b.model.name) if a.model.name != b.model.name else (first[0], second[0])
+    notes = unlike_footage(dict(zip(names, views, strict=True)))
+    for name, side in sorted(zip(names, (a, b), strict=True), key=lambda pair: pair[0]):
+        if alone := [metric for metric in side.protocols if metric not in shared]:
+            notes.append(f"Not compared, since only {name} has them: {', '.join(alone)}.")
+    return Comparison(
+        a.model.name,
+        b.model.name,
+        {name: each for name, each in differences.items() if name in shared},
+        {name: each for name, each in differences.items() if name not in shared},
+        notes,
+    )
 
 
-def _difference(
-    protocol: str, terms: Sequence[tuple[float, _Paired]], constant: float, cases: int
-) -> Difference:
-    pairs = min(len(first) for _, (first, _) in terms)
-    if not pairs:
+def _cases_together(a: Contents, b: Contents, metrics: Mapping[str, Metric]) -> list[CaseRecord]:
+    """The cases of either result, with what both say of them. They must not contradict each other."""
+    records = defaultdict(list)
+    for case in (*a.cases, *b.cases):
+        records[case.sample_id].append(case)
+    if len(records) == len(a.cases) + len(b.cases):
+        raise InputError("cannot compare: the results have no sample_id in common")
+    rulebook, conflicting = Rulebook(metrics), defaultdict(list)
+    for sample_id, pair in sorted(records.items()):
+        for term in conflicts(rulebook.terms(pair[0]), rulebook.terms(pair[-1])):
+            conflicting[term].append(sample_id)
+    if conflicting:
+        causes = "; ".join(f"the {term} differs in {some(ids)}" for term, ids in conflicting.items())
+        raise InputError(f"cannot compare results of different cases: {causes}")
+    return [pooled(pair) for _, pair in sorted(records.items())]
+
+
+def _difference(name: str, figure: Figure, views: list[Contents], cases: int) -> Difference:
+    protocol = views[0].protocol_of(name).name
+    paired = paired_test(*(Scores(view, figure) for view in views))
+    if paired is None:
         return Difference(protocol, 0, cases)
-    firsts, seconds = ([(coefficient, samples[side]) for coefficient, samples in terms] for side in (0, 1))
-    difference, interval = estimate([*seconds, *((-coefficient, sample) for coefficient, sample in firsts)])
-    means = (estimate(firsts, constant).value, estimate(seconds, constant).value)
-    return Difference(protocol, pairs, cases - pairs, *means, difference, interval)
+    better = None if paired.winner is None else _SIDES[paired.winner]
+    return Difference(
+        protocol, paired.pairs, cases - paired.pairs, paired.first, paired.second, *paired.difference, better
+    )

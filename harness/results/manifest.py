@@ -8,7 +8,6 @@ from harness.files import Record, Sha256
 from harness.protocol.definition import DeviceClass, Name, Precision
 from harness.results.statistics import Interval
 
-PREDICATE_TYPE = "urn:worldatlas-harness:result:v1"
 ImageDigest = Annotated[str, Meta(pattern="^sha256:[0-9a-f]{64}$")]
 
 
@@ -49,7 +48,7 @@ class LoadedWeight(Record, frozen=True):
 class ProtocolEntry(Record, frozen=True):
     name: Name
     digest: Sha256
-    metrics: Annotated[list[Name], Meta(min_length=1)]
+    metrics: list[Name]  # none for a protocol that only includes others
     weights: dict[str, LoadedWeight]
 
 
@@ -67,6 +66,7 @@ class Aggregate(Record, frozen=True):
     interval: Interval | None
     raw_mean: float | None
     counts: Counts
+    clusters: int = 0  # behind the interval
 
 
 class Total(Record, frozen=True):
@@ -74,6 +74,7 @@ class Total(Record, frozen=True):
     value: float | None
     interval: Interval | None
     lacking: list[str]  # the metrics without which there is no total
+    clusters: int = 0
 
 
 class Manifest(Record, frozen=True):

@@ -33,18 +33,24 @@ class CaseRecord(Record, frozen=True, omit_defaults=True):
     prompt: str | None = None
     tags: dict[str, list[str]] = {}
     fps: float | None = None  # of a folder of frames
+    fields: dict[str, Any] = {}  # every other field that could change a score, as it was given
 
     @property
     def conditioning(self) -> dict[str, str]:
         """The inputs that every model is given alike."""
         return {name: digest for name, digest in self.inputs.items() if name != "video"}
 
-    @property
-    def cluster(self) -> str:
-        """Videos from one source image, or else one prompt, are not independent."""
-        if source := self.inputs.get("source_image"):
-            return f"source {source}"
-        return f"prompt {self.prompt}" if self.prompt else f"case {self.sample_id}"
+    def all_fields(self) -> dict[str, Any]:
+        """The case as a cases file would give it. Of the other files, it names those that lay under VIDEOS."""
+        texts = {tag: labels[0] if len(labels) == 1 else labels for tag, labels in self.tags.items()}
+        if isinstance(nested := self.fields.get("tags"), dict):
+            texts = {tag: text for tag, text in texts.items() if tag not in nested}
+        named = {"sample_id": self.sample_id, "video": self.video, "prompt": self.prompt, "fps": self.fps}
+        return {name: value for name, value in (texts | self.fields | named).items() if value is not None}
+
+    def is_unrecorded(self, field: str) -> bool:
+        """Whether it comes from a format that did not record this field, so that its value is unknown."""
+        return field in self.fields and self.fields[field] is None
 
 
 def encode_lines(lines: Iterable[Record]) -> bytes:

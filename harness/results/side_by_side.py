@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 
 from harness.files import Record
-from harness.protocol.definition import ProtocolId
+from harness.protocol.definition import Metric, ProtocolId
 from harness.results.contents import Contents
 from harness.results.rows import Row, Status
 from harness.results.summary import summarise
@@ -46,8 +46,8 @@ def side_by_side(pairs: Sequence[tuple[Contents, Contents]]) -> list[SideBySide]
                 before.model.name,
                 old_mean,
                 new_mean,
-                _rank(old_mean, old_means),
-                _rank(new_mean, new_means),
+                _rank(old_mean, old_means, old.metric(metric)),
+                _rank(new_mean, new_means, new.metric(metric)),
                 *_case_scores(before.rows_by_metric[metric], after.rows_by_metric[metric]),
             )
             for (before, after), old_mean, new_mean in zip(pairs, old_means, new_means, strict=True)
@@ -56,8 +56,11 @@ def side_by_side(pairs: Sequence[tuple[Contents, Contents]]) -> list[SideBySide]
     return tables
 
 
-def _rank(mean: float | None, means: Sequence[float | None]) -> int | None:
-    return None if mean is None else 1 + sum(other is not None and other > mean for other in means)
+def _rank(mean: float | None, means: Sequence[float | None], metric: Metric) -> int | None:
+    sign = 1 if metric.higher_is_better else -1
+    return (
+        None if mean is None else 1 + sum(other is not None and sign * (other - mean) > 0 for other in means)
+    )
 
 
 def _case_scores(

@@ -22,34 +22,51 @@ class Observation(NamedTuple):
 
 class Estimate(NamedTuple):
     value: float
-    interval: Interval | None  # None for a single case
+    interval: Interval | None  # None for a single cluster
+    clusters: int
+
+
+class Linearised(NamedTuple):
+    """A value, and how much each cluster moves it, in the order of the clusters' names."""
+
+    value: float
+    influences: list[float]
+
+
+WeightedSamples = Iterable[tuple[float, Sequence[Observation]]]  # each with its coefficient
 
 
 def weighted_mean(sample: Sequence[Observation]) -> float:
     return math.fsum(each.value * each.weight for each in sample) / math.fsum(each.weight for each in sample)
 
 
-def estimate(
-    terms: Iterable[tuple[float, Sequence[Observation]]],
-    constant: float = 0.0,
-    confidence: float = CONFIDENCE,
-) -> Estimate:
+def linearise(terms: WeightedSamples, constant: float = 0.0) -> Linearised:
     """`constant` plus the sum of coefficient times mean. Samples that share clusters are paired by them."""
-    terms = list(terms)
-    one_cluster = len({each.cluster for _, sample in terms for each in sample}) == 1
     value, influence = constant, defaultdict[str, float](float)
     for coefficient, sample in terms:
         mean, total_weight = weighted_mean(sample), math.fsum(each.weight for each in sample)
         value += coefficient * mean
         for each in sample:
-            unit = each.case if one_cluster else each.cluster
-            influence[unit] += coefficient * each.weight * (each.value - mean) / total_weight
-    units = len(influence)
-    if units < 2:
-        return Estimate(value, None)
-    error = math.sqrt(units / (units - 1) * math.fsum(each * each for each in influence.values()))
-    margin = student_t(units - 1, confidence) * error
-    return Estimate(value, (value - margin, value + margin))
+            influence[each.cluster] += coefficient * each.weight * (each.value - mean) / total_weight
+    return Linearised(value, [influence[cluster] for cluster in sorted(influence)])
+
+
+def estimate(terms: WeightedSamples, constant: float = 0.0, confidence: float = CONFIDENCE) -> Estimate:
+    value, influences = linearise(terms, constant)
+    return _with_interval(value, math.hypot(*influences), len(influences), confidence)
+
+
+def difference(first: Linearised, second: Linearised) -> Estimate:
+    """Second minus first, for values on the same clusters."""
+    spread = math.dist(first.influences, second.influences)
+    return _with_interval(second.value - first.value, spread, len(first.influences), CONFIDENCE)
+
+
+def _with_interval(value: float, spread: float, clusters: int, confidence: float) -> Estimate:
+    if clusters < 2:
+        return Estimate(value, None, clusters)
+    margin = student_t(clusters - 1, confidence) * math.sqrt(clusters / (clusters - 1)) * spread
+    return Estimate(value, (value - margin, value + margin), clusters)
 
 
 @cache

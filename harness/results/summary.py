@@ -2,15 +2,25 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from harness.files import Record
-from harness.protocol.definition import Metric, Term
+from harness.protocol.definition import Metric
+from harness.protocol.totals import LinearTotal
 from harness.results.contents import Contents
+from harness.results.footage import repeated_videos
 from harness.results.manifest import Aggregate, Counts, Total
 from harness.results.rows import CaseRecord, Row
-from harness.results.statistics import Interval, Observation, estimate, weighted_mean
+from harness.results.statistics import (
+    Estimate,
+    Interval,
+    Observation,
+    WeightedSamples,
+    estimate,
+    weighted_mean,
+)
 
 MAX_TAG_VALUES = 100  # a field with more is an identifier, not a grouping
 
@@ -25,10 +35,11 @@ class OverTime(Record, frozen=True):
     curve: list[CurvePoint]
     trend_per_minute: float | None  # the mean of each video's own slope
     trend_interval: Interval | None
+    trend_clusters: int = 0
 
 
 class Summary(Record, frozen=True):
-    format: Literal[1]
+    format: Literal[1, 2]
     model: str
     citation: str
     complete: bool
@@ -38,25 +49,12 @@ class Summary(Record, frozen=True):
     totals: dict[str, Total]
     over_time: dict[str, OverTime]
     by_tag: dict[str, dict[str, dict[str, Aggregate]]]  # tag, value, metric
+    tags_left_out: list[str] = []  # They have too many values to break the summary down by.
+    repeated_videos: int = 0  # the cases whose video is that of an earlier case
 
 
 def summarise(contents: Contents) -> Summary:
-    cases = {case.sample_id: case for case in contents.cases}
-    rows = contents.rows_by_metric
-    metrics = {name: _aggregate(contents, name, rows[name], cases) for name in contents.protocols}
-    counts = count_statuses(contents.rows)
-    return Summary(
-        format=1,
-        model=contents.model.name,
-        citation=_citation(contents),
-        complete=not (counts.error or counts.missing),
-        cases=len(cases),
-        counts=counts,
-        metrics=metrics,
-        totals=_totals(contents, cases),
-        over_time={name: _over_time(rows[name], cases) for name in metrics if contents.metric(name).clips},
-        by_tag=_by_tag(contents, cases),
-    )
+    return Summariser(contents, contents.clusters, estimate).summary()
 
 
 def count_statuses(rows: Sequence[Row]) -> Counts:
@@ -64,78 +62,102 @@ def count_statuses(rows: Sequence[Row]) -> Counts:
     return Counts(len(rows), found["ok"], found["not_applicable"], found["error"], found["missing"])
 
 
-def observations(rows: Iterable[Row], metric: Metric, cases: Mapping[str, CaseRecord]) -> list[Observation]:
+def observations(contents: Contents, metric: str) -> list[Observation]:
+    return _observations(contents.rows_by_metric[metric], contents.metric(metric), contents.clusters(metric))
+
+
+def _observations(rows: Sequence[Row], metric: Metric, clusters: Mapping[str, str]) -> list[Observation]:
     """The scores that count. No other status ever stands in as a zero."""
+    weight = metric.weight_by
     return [
-        Observation(
-            row.score,
-            row.details[metric.weight_by] if metric.weight_by else 1,
-            row.sample_id,
-            cases[row.sample_id].cluster,
-        )
+        Observation(row.score, row.details[weight] if weight else 1, row.sample_id, clusters[row.sample_id])
         for row in rows
         if row.score is not None
     ]
 
 
-def total_as_sum(terms: Mapping[str, Term]) -> tuple[dict[str, float], float]:
-    """A total as coefficients of its metrics' means, and a constant."""
-    weight = sum(term.weight for term in terms.values())
-    coefficients = {name: term.weight / weight / (term.high - term.low) for name, term in terms.items()}
-    return coefficients, -sum(coefficients[name] * term.low for name, term in terms.items())
+@dataclass(frozen=True)
+class Summariser:
+    """The clusters and the estimator are given, because format 1 has its own."""
 
+    contents: Contents
+    clusters: Callable[[str], Mapping[str, str]]  # of a metric's cases
+    estimate: Callable[[WeightedSamples, float], Estimate]
 
-def _aggregate(
-    contents: Contents, name: str, rows: Sequence[Row], cases: Mapping[str, CaseRecord]
-) -> Aggregate:
-    protocol, counts = contents.protocols[name].name, count_statuses(rows)
-    sample = observations(rows, contents.metric(name), cases)
-    if not sample:
-        return Aggregate(protocol, None, None, None, counts)
-    raws = (row.raw for row in rows if row.raw is not None)
-    raw_mean = weighted_mean([each._replace(value=raw) for each, raw in zip(sample, raws, strict=True)])
-    mean, interval = estimate([(1, sample)])
-    if interval and all(0 <= each.value <= 1 for each in sample):
-        interval = (max(interval[0], 0.0), min(interval[1], 1.0))
-    return Aggregate(protocol, mean, interval, raw_mean, counts)
-
-
-def _totals(contents: Contents, cases: Mapping[str, CaseRecord]) -> dict[str, Total]:
-    totals = {}
-    for name, (protocol, terms) in contents.totals.items():
-        samples = {
-            metric: observations(contents.rows_by_metric[metric], contents.metric(metric), cases)
-            for metric in terms
-            if contents.ids.get(metric) == protocol.id
-        }
-        if lacking := [metric for metric in terms if not samples.get(metric)]:
-            totals[name] = Total(protocol.name, None, None, lacking)
-            continue
-        coefficients, constant = total_as_sum(terms)
-        value, interval = estimate([(coefficients[metric], samples[metric]) for metric in terms], constant)
-        totals[name] = Total(protocol.name, value, interval, [])
-    return totals
-
-
-def _over_time(rows: Sequence[Row], cases: Mapping[str, CaseRecord]) -> OverTime:
-    by_position: dict[int, list[tuple[float, float]]] = defaultdict(list)
-    slopes = []
-    for row in (row for row in rows if row.status == "ok"):
-        points = clip_points(row)
-        for position, point in enumerate(points):
-            by_position[position].append(point)
-        if len(points) > 1:
-            slope = statistics.linear_regression(*zip(*points, strict=True)).slope
-            slopes.append(Observation(60 * slope, 1, row.sample_id, cases[row.sample_id].cluster))
-    curve = [
-        CurvePoint(
-            statistics.fmean(time for time, _ in points),
-            statistics.fmean(score for _, score in points),
-            len(points),
+    def summary(self) -> Summary:
+        contents, rows = self.contents, self.contents.rows_by_metric
+        counts, groups = count_statuses(contents.rows), _tag_groups(contents.cases)
+        return Summary(
+            format=2,
+            model=contents.model.name,
+            citation=_citation(contents),
+            complete=not (counts.error or counts.missing),
+            cases=len(contents.cases),
+            counts=counts,
+            metrics={name: self._aggregate(name, rows[name]) for name in rows},
+            totals={name: self._total(total) for name, total in contents.totals.items()},
+            over_time={name: self._over_time(name) for name in rows if contents.metric(name).clips},
+            by_tag={tag: self._by_value(each) for tag, each in groups.items() if len(each) <= MAX_TAG_VALUES},
+            tags_left_out=[tag for tag, each in groups.items() if len(each) > MAX_TAG_VALUES],
+            repeated_videos=len(repeated_videos(contents)),
         )
-        for points in by_position.values()
-    ]
-    return OverTime(curve, *(estimate([(1, slopes)]) if slopes else (None, None)))
+
+    def _sample(self, name: str, rows: Sequence[Row]) -> list[Observation]:
+        return _observations(rows, self.contents.metric(name), self.clusters(name))
+
+    def _aggregate(self, name: str, rows: Sequence[Row]) -> Aggregate:
+        protocol, counts = self.contents.protocols[name].name, count_statuses(rows)
+        sample = self._sample(name, rows)
+        if not sample:
+            return Aggregate(protocol, None, None, None, counts)
+        raws = (row.raw for row in rows if row.raw is not None)
+        raw_mean = weighted_mean(
+            [Observation(raw, *each[1:]) for each, raw in zip(sample, raws, strict=True)]
+        )
+        mean, interval, clusters = self.estimate([(1, sample)], 0)
+        if interval and all(0 <= each.value <= 1 for each in sample):
+            interval = (max(interval[0], 0.0), min(interval[1], 1.0))
+        return Aggregate(protocol, mean, interval, raw_mean, counts, clusters)
+
+    def _total(self, total: LinearTotal) -> Total:
+        rows = self.contents.rows_by_metric
+        samples = {
+            name: self._sample(name, rows[name]) for name in total.coefficients if name not in total.absent
+        }
+        if lacking := [name for name in total.coefficients if not samples.get(name)]:
+            return Total(total.protocol.name, None, None, lacking)
+        terms = [(coefficient, samples[name]) for name, coefficient in total.coefficients.items()]
+        value, interval, clusters = self.estimate(terms, total.constant)
+        return Total(total.protocol.name, value, interval, [], clusters)
+
+    def _over_time(self, name: str) -> OverTime:
+        by_position: dict[int, list[tuple[float, float]]] = defaultdict(list)
+        slopes, clusters = [], self.clusters(name)
+        for row in (row for row in self.contents.rows_by_metric[name] if row.status == "ok"):
+            points = clip_points(row)
+            for position, point in enumerate(points):
+                by_position[position].append(point)
+            if len(points) > 1:
+                slope = statistics.linear_regression(*zip(*points, strict=True)).slope
+                slopes.append(Observation(60 * slope, 1, row.sample_id, clusters[row.sample_id]))
+        curve = [
+            CurvePoint(
+                statistics.fmean(time for time, _ in points),
+                statistics.fmean(score for _, score in points),
+                len(points),
+            )
+            for points in by_position.values()
+        ]
+        return OverTime(curve, *self.estimate([(1, slopes)], 0)) if slopes else OverTime(curve, None, None)
+
+    def _by_value(self, groups: Mapping[str, list[int]]) -> dict[str, dict[str, Aggregate]]:
+        return {
+            value: {
+                name: self._aggregate(name, [rows[position] for position in positions])
+                for name, rows in self.contents.rows_by_metric.items()
+            }
+            for value, positions in sorted(groups.items())
+        }
 
 
 def clip_points(row: Row) -> list[tuple[float, float]]:
@@ -145,25 +167,14 @@ def clip_points(row: Row) -> list[tuple[float, float]]:
     ]
 
 
-def _by_tag(
-    contents: Contents, cases: Mapping[str, CaseRecord]
-) -> dict[str, dict[str, dict[str, Aggregate]]]:
+def _tag_groups(cases: Sequence[CaseRecord]) -> dict[str, dict[str, list[int]]]:
+    """For each tag and value, the positions of its cases."""
     members: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for position, case in enumerate(contents.cases):
+    for position, case in enumerate(cases):
         for tag, values in case.tags.items():
             for value in values:
                 members[tag][value].append(position)
-    return {
-        tag: {
-            value: {
-                name: _aggregate(contents, name, [rows[position] for position in positions], cases)
-                for name, rows in contents.rows_by_metric.items()
-            }
-            for value, positions in sorted(groups.items())
-        }
-        for tag, groups in sorted(members.items())
-        if len(groups) <= MAX_TAG_VALUES
-    }
+    return dict(sorted(members.items()))
 
 
 def _citation(contents: Contents) -> str:

@@ -28,6 +28,7 @@ class Plan:
     cases: list[Case]  # sorted by sample_id
     protocols: dict[str, Protocol]  # by metric
     shard: Shard | None = None
+    including: Sequence[Protocol] = ()  # those of the named protocols that include others
 
     @property
     def ids(self) -> dict[str, ProtocolId]:
@@ -61,6 +62,12 @@ def select_metrics(
         if newer := successor(protocol):
             log.warning("%s is superseded by %s", protocol.name, newer.name)
     return dict(sorted(selected.items()))
+
+
+def including_protocols(references: Sequence[str | PathLike[str]]) -> list[Protocol]:
+    return [
+        each for reference in references for each in load_with_included(reference) if each.definition.includes
+    ]
 
 
 def make_plan(

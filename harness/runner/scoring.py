@@ -11,14 +11,16 @@ from msgspec.structs import replace
 
 from harness.engine.outcome import Outcome, failure
 from harness.errors import CaseError
-from harness.files import sha256_bytes, sha256_json
+from harness.files import as_text, sha256_bytes, sha256_json
 from harness.inputs.case import PATH_FIELDS
 from harness.results.contents import Contents, overlay_name
 from harness.results.manifest import Model
-from harness.results.rows import CaseRecord, Row
+from harness.results.rows import Row
+from harness.results.terms import inputs_read
 from harness.runner.cache import ScoreCache
 from harness.runner.implementations import providers_of
 from harness.runner.plan import Plan
+from harness.runner.records import record_of
 from harness.runner.validation import CaseState, check_cases, inspect_videos, problems_of
 from harness.runner.work import Executor, MetricSetup, NetworkSetup, Setup
 from harness.weights.by_metric import obtain_for_metrics, weight_digests
@@ -33,7 +35,8 @@ class Run:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.states = check_cases(plan)
-        self.cases = [_record(state) for state in self.states]
+        reads = {field for metric in plan.protocols for field in plan.metric(metric).reads}
+        self.cases = [record_of(each.case, each.inputs.digests, plan.root, reads) for each in self.states]
 
     def score(
         self,
@@ -81,6 +84,7 @@ class Run:
                 if outcome.overlay
             },
             shard=plan.shard,
+            including=plan.including,
         )
 
     def _score_jobs(
@@ -119,12 +123,12 @@ class Run:
         return outcome
 
     def _key(self, state: CaseState, metric: str) -> str:
-        fields = {
-            name: value
-            for name, value in state.case.fields.items()
-            if name not in (*PATH_FIELDS, "sample_id")
-        }
-        content = [self._contexts[metric], sorted(state.case.paths), state.inputs.digests, fields]
+        """Only what the metric reads is in the key, so that a new prompt or tag costs no scoring."""
+        reads = self.plan.metric(metric).reads
+        seen = state.case.seen_by(reads)
+        fields = {name: value for name, value in seen.fields.items() if name not in PATH_FIELDS}
+        digests = inputs_read(state.inputs.digests, reads)
+        content = [self._contexts[metric], sorted(seen.paths), digests, fields, seen.converter]
         return sha256_bytes(msgspec.json.encode(content, order="sorted"))
 
     def _row(self, state: CaseState, metric: str, outcome: Outcome) -> Row:
@@ -149,7 +153,7 @@ class Run:
             for path, digest in state.inputs.files.items():
                 name = os.path.relpath(path, self.plan.root)
                 if video in (path, path.parent) or not name.startswith(".."):
-                    listed[name] = digest
+                    listed[as_text(name)] = digest
         return listed
 
 
@@ -176,15 +180,3 @@ def make_setup(plan: Plan, metrics: Sequence[str], batch_size: int | None = None
         return MetricSetup(metric, networks, providers_of(name, plan.protocols[name]))
 
     return Setup({name: metric_setup(name) for name in metrics}, batch_size)
-
-
-def _record(state: CaseState) -> CaseRecord:
-    case = state.case
-    return CaseRecord(
-        case.sample_id,
-        case.video_name,
-        dict(sorted(state.inputs.digests.items())),
-        case.fields.get("prompt"),
-        case.tags,
-        case.fields.get("fps"),
-    )

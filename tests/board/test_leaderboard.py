@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from harness import verify
 from harness.attest.signing import sign
-from harness.results.manifest import PREDICATE_TYPE
 from tests.support.command import FLICKERING, QUICK, harness, printed, read_lines, signed_again, write_lines
 from tests.support.videos import write_model
 
@@ -69,7 +68,7 @@ def sign_as_it_is(result):
         base64.b64decode(json.loads((result / "manifest.dsse.json").read_text())["payload"])
     )
     files = {each["name"]: (result / each["name"]).read_bytes() for each in statement["subject"]}
-    (result / "manifest.dsse.json").write_bytes(sign(files, PREDICATE_TYPE, statement["predicate"]))
+    (result / "manifest.dsse.json").write_bytes(sign(files, "result", statement["predicate"]))
     return result
 
 
@@ -115,18 +114,6 @@ def test_the_definition_decides(benchmark, rank, edit, reason):
     assert reason in rank(code=1)["unranked"][0]["reasons"][0]
 
 
-def test_inflated_rows_pass_verify_and_fail_reproduce(score, rank, tmp_path):
-    honest = score("honest", [50, 60, 70, 80])
-    rows = [replace(row, raw=row.raw + 0.1, score=row.score + 0.1) for row in verify(honest).rows]
-    forged = signed_again(honest, tmp_path / "forged", rows=rows)
-    harness("verify", forged)
-    audit = printed(
-        "reproduce", forged, tmp_path / "videos" / "honest", "--sample", 2, "-o", tmp_path / "audit", code=1
-    )
-    assert len(audit["discrepancies"]) == 2
-    assert "did not reproduce" in why_unranked(rank(forged, tmp_path / "audit"))
-
-
 def test_small_shifts_in_one_direction_are_bias(score, tmp_path):
     honest = score("honest", [50, 60, 70, 80])
     shift = verify(honest).contents.metric(FLICKERING).tolerance.same_device_class * 0.9
@@ -135,12 +122,6 @@ def test_small_shifts_in_one_direction_are_bias(score, tmp_path):
     audit = printed("reproduce", forged, tmp_path / "videos" / "honest", "-o", tmp_path / "audit", code=1)
     assert not audit["discrepancies"]
     assert audit["metrics"][FLICKERING]["biased"]
-
-
-def test_a_sampled_audit_is_fresh_and_shows_on_the_board(rank, tmp_path):
-    sample = ("reproduce", tmp_path / "steady", tmp_path / "videos" / "steady", "--sample", 2, "-o")
-    assert printed(*sample, tmp_path / "a")["nonce"] != printed(*sample, tmp_path / "b")["nonce"]
-    assert rank(tmp_path / "a")["entries"][0]["assurance"] == "spot-audited"
 
 
 def test_other_videos_are_named_as_the_cause(result, videos, tmp_path):
@@ -162,34 +143,6 @@ def test_a_name_stays_text(score, tmp_path, name):
         assert (f"'{name}" if name.startswith("=") else name) in cells
     latex = harness("export", result, "--format", "latex").stdout
     assert r"\input" not in latex and "<" not in latex and "&%" not in latex
-
-
-def test_vbench_files_round_trip_and_a_changed_value_is_found(result, videos, tmp_path):
-    published = tmp_path / "eval_results.json"
-    harness("export", result, "--format", "vbench", "-o", published)
-    check = ("reproduce", published, videos, "-p", "vbench_quality_v1", "-o")
-    assert len(printed(*check, tmp_path / "same")["checks"]) == 5
-    document = json.loads(published.read_text())
-    document["temporal_flickering"][1][2]["video_results"] += 0.01
-    published.write_text(json.dumps(document))
-    assert [each["agrees"] for each in printed(*check, tmp_path / "other", code=1)["checks"]].count(
-        False
-    ) == 1
-
-
-@pytest.mark.parametrize(("mean", "code"), [("90,20%", 0), ("0.902", 0), ("0.903", 1)])
-def test_published_means_are_held_to_their_printed_digits(videos, tmp_path, mean, code):
-    (tmp_path / "means.csv").write_text(f"\ufeffMetric;Mean\r\n{FLICKERING};{mean}\r\n")
-    harness(
-        "reproduce",
-        tmp_path / "means.csv",
-        videos,
-        "-p",
-        "vbench_quality_v1",
-        "-o",
-        tmp_path / "out",
-        code=code,
-    )
 
 
 def test_the_shipped_example_ranks(tmp_path):

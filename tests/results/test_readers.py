@@ -1,11 +1,17 @@
 """The project's own readers, given damaged and hostile files."""
 
+import base64
+import json
 import random
 import stat
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from harness.attest.audit import verify_audit
+from harness.attest.keys import trusted_keys
+from harness.errors import VerificationError
 from tests.support.command import QUICK, harness, write_lines
 
 ROUNDS = 150
@@ -65,12 +71,57 @@ def test_fuzzed_protocol(tmp_path, name):
     assert {2} <= exit_codes(tmp_path / "mine" / name, "protocol", "show", tmp_path / "mine") <= {0, 2}
 
 
+def envelope_content(path):
+    envelope = json.loads(path.read_bytes())
+    return envelope | {"payload": base64.b64decode(envelope["payload"], validate=True)}
+
+
+def archive_content(path):
+    with zipfile.ZipFile(path) as zipped:
+        return sorted(zipped.read(member) for member in zipped.infolist())
+
+
+def refusals(path, verified, content=Path.read_bytes):
+    """How many mutations fail to verify. Any other must have left the signed content as it was."""
+    signed, refused = content(path), 0
+    for mutated in mutations(path.read_bytes()):
+        path.write_bytes(mutated)
+        code = harness("verify", verified, code=None).exit_code
+        assert code == 3 or (code == 0 and content(path) == signed)
+        refused += code == 3
+    return refused
+
+
 def test_fuzzed_manifest(result):
-    assert {3} <= exit_codes(result / "manifest.dsse.json", "verify", result) <= {0, 3}
+    assert refusals(result / "manifest.dsse.json", result, envelope_content) > ROUNDS * 0.9
 
 
 def test_fuzzed_archive(archive):
-    assert {3} <= exit_codes(archive, "verify", archive) <= {0, 3}
+    assert refusals(archive, archive, archive_content) > ROUNDS * 0.8
+
+
+@pytest.mark.parametrize("name", ["scores.jsonl", "cases.jsonl", "protocols/vbench_quality_v1/protocol.yaml"])
+def test_fuzzed_signed_file(result, name):
+    assert refusals(result / name, result) > ROUNDS * 0.9
+
+
+@pytest.mark.parametrize("name", ["scores.jsonl", "cases.jsonl", "audit.json"])
+def test_fuzzed_audit(result, videos, tmp_path, name):
+    harness("reproduce", result, videos, "-o", tmp_path / "audit")
+    path, keys = tmp_path / "audit" / name, trusted_keys()
+    original = path.read_bytes()
+    for mutated in set(mutations(original)) - {original}:
+        path.write_bytes(mutated)
+        with pytest.raises(VerificationError, match="has changed"):
+            verify_audit(path.parent, keys)
+
+
+def test_fuzzed_definition(result, tmp_path):
+    harness("keys", "export", "-o", tmp_path / "key.json")
+    harness("benchmark", "B", "--from", result, "--keys", tmp_path / "key.json", "-o", tmp_path / "b.json")
+    assert 2 in exit_codes(
+        tmp_path / "b.json", "submit", result, "--benchmark", tmp_path / "b.json", "-o", tmp_path / "r.zip"
+    )
 
 
 def test_fuzzed_trust_file(result, tmp_path):
