@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import av
 import cv2
-import numpy as np
+from av.container import InputContainer
 
-from harness.errors import CaseError
+from harness.errors import CaseError, UnavailableError
+from harness.inputs.decoding import vector_code
+from harness.inputs.decoding.colour import ColourConverter
+from harness.inputs.decoding.damage import mp4_boxes
 from harness.inputs.frames import Frame, VideoInfo, make_frame
 
 
@@ -18,7 +22,7 @@ def clip_ranges(frame_count: int, fps: float, seconds: float) -> list[range]:
 
 
 class RoundTrip:
-    """One clip through OpenCV's writer and back. The writer trims odd sides."""
+    """One clip through OpenCV's writer and back. The writer trims odd sides, and reports no failed write."""
 
     def __init__(self, path: Path, codec: str, clip: VideoInfo) -> None:
         self._path, self._clip = path, clip
@@ -27,29 +31,47 @@ class RoundTrip:
             str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), clip.fps, size
         )
         if not self._writer.isOpened():
+            try:
+                path.write_bytes(bytes(1 << 16))
+                path.unlink()
+            except OSError as error:
+                raise self._unwritable(error.strerror) from None
             raise CaseError(f"OpenCV cannot write {codec} at {size[0]}x{size[1]} and {clip.fps:g} fps")
 
     def add(self, frame: Frame) -> None:
         self._writer.write(cv2.cvtColor(frame.pixels, cv2.COLOR_RGB2BGR))
 
     def read(self) -> tuple[VideoInfo, Iterator[Frame]]:
+        """The frames that OpenCV reads on x86, on any processor."""
         self._writer.release()
-        capture = cv2.VideoCapture(str(self._path), cv2.CAP_FFMPEG)
-        width, height, fps = map(
-            capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FPS)
-        )
-        if not capture.isOpened():
-            raise self._incomplete()
-        return VideoInfo(int(width), int(height), self._clip.frame_count, fps), self._frames(capture)
+        try:
+            # FFmpeg writes nothing more after a failed write, and the index comes last.
+            is_whole = (b"moov", self._path.stat().st_size) in mp4_boxes(self._path)
+        except OSError as error:
+            raise self._unwritable(error.strerror) from None
+        if not is_whole:
+            raise self._unwritable("a clip was cut short, so its disk is probably full")
+        with self._open() as container:
+            if not container.streams.video or container.streams.video[0].frames != self._clip.frame_count:
+                raise CaseError(f"OpenCV's writer loses frames at {self._clip.fps:g} fps")
+            stream = container.streams.video[0]
+            size, fps = (stream.width, stream.height), float(stream.average_rate or 0)
+        return VideoInfo(*size, self._clip.frame_count, fps), self._frames()
 
-    def _frames(self, capture: cv2.VideoCapture) -> Iterator[Frame]:
-        for number in range(self._clip.frame_count):
-            found, pixels = capture.read()
-            if not found:
-                raise self._incomplete()
-            yield make_frame(number, np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8))
-        capture.release()
+    def _frames(self) -> Iterator[Frame]:
+        to_rgb = ColourConverter(self._clip.converter)
+        with self._open() as container:
+            stream = container.streams.video[0]
+            stream.codec_context.thread_count = 1
+            for number, frame in enumerate(vector_code.decode(container, stream)):
+                yield make_frame(number, to_rgb(frame))
         self._path.unlink()
 
-    def _incomplete(self) -> CaseError:
-        return CaseError("a re-encoded clip came back incomplete; is the temporary folder's disk full?")
+    def _open(self) -> InputContainer:
+        return av.open(str(self._path), "r", "mp4")
+
+    def _unwritable(self, cause: str | None) -> UnavailableError:
+        return UnavailableError(
+            f"clips cannot be written in the temporary folder {self._path.parent}: {cause}. "
+            "Free some space there, or set TMPDIR to another folder"
+        )

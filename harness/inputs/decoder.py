@@ -1,23 +1,30 @@
 """Decode in another process, so that a hang or a crash costs one case."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from harness.errors import CaseError
+from harness.errors import CaseError, OutOfResourcesError
 from harness.inputs import limits
 from harness.inputs.case import Converter
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.processes import Connection, describe_exit, start_child
 
 _SPARES = 2
+# A file can provoke these signals in a decoder. Any other comes from outside, as when memory runs out.
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
 
 _Child = tuple[subprocess.Popen[bytes], Connection]
 _spare: list[_Child] = []  # idle processes for the next decoders; they end when this process does
 os.register_at_fork(after_in_child=_spare.clear)
+
+
+class DecoderBugError(Exception):
+    """A fault in the decoder process's own code. The message is that process's traceback."""
 
 
 class Decoder:
@@ -70,7 +77,10 @@ class Decoder:
             self._child = self._child or _spare.pop()
         if self._child is None or self._child[0].poll() is not None:
             self.close()
-            self._child = start_child("harness.inputs.decoding")
+            try:
+                self._child = start_child("harness.inputs.decoding")
+            except OSError as error:
+                raise OutOfResourcesError(f"the decoder could not start: {error.strerror}") from None
         process, connection = self._child
         message = None
         try:
@@ -79,15 +89,30 @@ class Decoder:
             while not isinstance(message, VideoInfo):
                 message = connection.receive(limits.DECODER_SILENCE_SECONDS)
                 self._idle = isinstance(message, VideoInfo | CaseError)
-                if isinstance(message, CaseError):
+                if isinstance(message, CaseError | DecoderBugError):
                     raise message
                 if message is not None:
                     yield message
         except TimeoutError:
             self.close()
-            raise CaseError(
+            raise OutOfResourcesError(
                 f"the decoder hung for {limits.DECODER_SILENCE_SECONDS:g} s and was stopped"
             ) from None
-        except (EOFError, OSError):
+        except MemoryError:
             self.close()
-            raise CaseError(f"the decoder crashed ({describe_exit(process.returncode)})") from None
+            raise OutOfResourcesError("there was no memory left for a decoded frame") from None
+        except (EOFError, OSError):
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(5)  # Killing it while it ends would hide why it ended.
+            self.close()
+            raise _why_it_ended(process.returncode) from None
+
+
+def _why_it_ended(code: int) -> Exception:
+    if code >= 0:
+        return DecoderBugError(
+            f"the decoder process ended with {describe_exit(code)}; its traceback is above"
+        )
+    if -code in _CRASHES:
+        return CaseError(f"the decoder crashed ({describe_exit(code)})")
+    return OutOfResourcesError(f"the decoder was killed ({describe_exit(code)}), perhaps for lack of memory")

@@ -12,6 +12,9 @@ from harness.inputs.case import Converter
 Pixels = NDArray[np.uint8]  # height, width, RGB
 Mask = NDArray[np.bool_]
 
+_TRANSPARENT = "the video has transparent pixels, and the colours hidden under them were scored"
+_SINGLE_PICTURE = "the file holds a single picture, which was scored as a frozen clip"
+
 
 class VideoInfo(Record, frozen=True):
     """As displayed, after any rotation."""
@@ -22,16 +25,22 @@ class VideoInfo(Record, frozen=True):
     fps: float
     timestamps: list[float] | None = None  # seconds from the first frame, if the rate varies
     converter: Converter = "standard"
+    transparent: bool = False  # Some pixel is not opaque.
+    single_picture: bool = False  # The file holds one picture, which every frame repeats.
 
     def details(self) -> dict[str, Any]:
         """What every row says of its video."""
+        notes = [
+            *([_TRANSPARENT] if self.transparent else []),
+            *([_SINGLE_PICTURE] if self.single_picture else []),
+        ]
         return {
             "width": self.width,
             "height": self.height,
             "frame_count": self.frame_count,
             "fps": self.fps,
             "variable_frame_rate": self.timestamps is not None,
-        }
+        } | ({"note": "; ".join(notes)} if notes else {})
 
     def time_of(self, index: int) -> float:
         return self.timestamps[index] if self.timestamps else index / self.fps

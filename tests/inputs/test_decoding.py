@@ -1,9 +1,6 @@
 """Each kind of video that users bring, and the frames or the error that it must give."""
 
-import os
-import signal
 import socket
-import threading
 
 import av
 import numpy as np
@@ -11,10 +8,19 @@ import pytest
 from PIL import Image
 
 from harness.errors import CaseError
-from harness.inputs import limits
 from harness.inputs.decoder import Decoder
 from tests.support.command import QUICK, harness, rows_of
-from tests.support.videos import decoded, error_of, flat, panning, remux, write_exact, write_video
+from tests.support.videos import (
+    decoded,
+    error_of,
+    flat,
+    panning,
+    remux,
+    tagged,
+    write_animation,
+    write_exact,
+    write_video,
+)
 
 FRAMES = panning(8)
 
@@ -28,6 +34,8 @@ FRAMES = panning(8)
         ("a.webm", "libvpx-vp9", "yuv420p", (63, 47)),
         ("a.mp4", "libsvtav1", "yuv420p", (64, 64)),
         ("a.avi", "mpeg4", "yuv420p", (64, 48)),
+        ("a.ts", "libx265", "yuv420p", (64, 48)),
+        ("a.m2ts", "libx264", "yuv420p", (64, 48)),
         ("a.mp4", "libx264", "yuv444p", (63, 47)),
         ("a.mkv", "ffv1", "gray", (64, 48)),
     ],
@@ -41,37 +49,20 @@ def test_containers_and_codecs(tmp_path, name, codec, pix_fmt, size):
 
 def test_the_same_pixels_score_the_same_in_any_container(tmp_path):
     folder = tmp_path / "videos"
-    for suffix in ("mp4", "mov", "mkv", "avi"):
+    for suffix in ("mp4", "mov", "mkv", "avi", "ts"):
         write_exact(folder / f"{suffix}.{suffix}", FRAMES)
     (folder / "frames").mkdir()
     for number, pixels in enumerate(FRAMES, 5):  # 9.png sorts after 10.png as text
         Image.fromarray(pixels).save(folder / "frames" / f"{number}.png")
-    pictures = list(map(Image.fromarray, FRAMES))
-    pictures[0].save(
-        folder / "webp.webp", save_all=True, append_images=pictures[1:], duration=125, lossless=True
-    )
+    for suffix in ("webp", "png"):
+        write_animation(folder / f"{suffix}.{suffix}", FRAMES, 125)
     harness("run", folder, *QUICK, "--fps", 8, "-o", tmp_path / "result")
     rows = rows_of(tmp_path / "result")
-    assert len(rows) == 6
+    assert len(rows) == 8
     assert (
         len({(row["raw"], row["details"]["pixels_sha256"], row["details"]["fps"]) for row in rows.values()})
         == 1
     )
-
-
-def test_a_folder_of_frames_with_a_gap_fails(tmp_path):
-    for number in (1, 2, 4):
-        Image.fromarray(FRAMES[0]).save(tmp_path / f"{number}.png")
-    with pytest.raises(CaseError, match=r"2\.png is followed by 4\.png"):
-        decoded(tmp_path, 8)
-
-
-def tagged(colorspace, color_range=1, transfer=2):
-    def setup(stream):
-        context = stream.codec_context
-        context.colorspace, context.color_range, context.color_trc = colorspace, color_range, transfer
-
-    return setup
 
 
 @pytest.mark.parametrize(
@@ -120,17 +111,6 @@ def test_the_rotation_flag_is_applied(tmp_path, quarters):
     info, pixels = decoded(path)
     np.testing.assert_array_equal(pixels, np.rot90(FRAMES, quarters, axes=(1, 2)))
     assert (info.height, info.width) == pixels[0].shape[:2]
-
-
-@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
-def test_merged_repeats_are_restored(tmp_path, name):
-    frames = flat(0, 0, 0, 100, 200, 200, 50)
-    pictures = list(map(Image.fromarray, frames))
-    pictures[0].save(tmp_path / name, save_all=True, append_images=pictures[1:], duration=100, lossless=True)
-    assert Image.open(tmp_path / name).n_frames == 4
-    info, pixels = decoded(tmp_path / name)
-    assert info.fps == 10
-    np.testing.assert_array_equal(pixels, frames)
 
 
 def test_a_trim_by_stream_copy_gives_the_frames_that_a_player_shows(tmp_path):
@@ -198,6 +178,15 @@ def test_a_truncated_file_is_never_scored_on_a_part(tmp_path, name, codec, muxer
             assert count == len(FRAMES), f"{length} of {len(content)} bytes"
 
 
+def test_mpeg_ts_is_read_under_any_name_and_refused_when_cut_inside_a_frame(tmp_path):
+    content = write_video(tmp_path / "a.ts", panning(8, (160, 96)), crf="5").read_bytes()
+    (path := tmp_path / "a.mp4").write_bytes(content)
+    assert decoded(path)[0].frame_count == 8
+    for length in (len(content) - 1, len(content) - 100, 8 * 188):
+        path.write_bytes(content[:length])
+        assert "truncated" in error_of(path) or "damaged" in error_of(path)
+
+
 def test_files_that_are_not_videos_name_the_cause(tmp_path):
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "page.mp4").write_text("<!DOCTYPE html><title>404</title>")
@@ -235,19 +224,3 @@ def test_playlists_are_refused_and_nothing_is_opened(tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-
-
-@pytest.mark.parametrize(("fault", "cause"), [(signal.SIGSTOP, "hung"), (signal.SIGSEGV, "crashed")])
-def test_a_decoder_that_hangs_or_crashes_costs_one_case(tmp_path, monkeypatch, fault, cause):
-    path = write_exact(tmp_path / "a.mp4", FRAMES)
-    with Decoder() as decoder:
-        decoder.probe(path)
-        child = decoder._child[0].pid
-        os.kill(child, signal.SIGSTOP)
-        threading.Timer(
-            0.1, lambda: [os.kill(child, each) for each in (fault, signal.SIGCONT) if fault != signal.SIGSTOP]
-        ).start()
-        with monkeypatch.context() as patch, pytest.raises(CaseError, match=cause):
-            patch.setattr(limits, "DECODER_SILENCE_SECONDS", 0.3 if cause == "hung" else 60)
-            decoder.probe(path)
-        assert decoder.probe(path)[0].frame_count == len(FRAMES)

@@ -6,6 +6,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from harness.demo.scene import texture
 from harness.errors import CaseError
@@ -37,7 +38,7 @@ def write_video(
         if setup:
             setup(stream)
         for number, pixels in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame = av.VideoFrame.from_ndarray(pixels, "rgba" if pixels.shape[2] == 4 else "rgb24")
             if times:
                 frame.pts, frame.time_base = times[number], Fraction(1, 1000)
             container.mux(stream.encode(frame))
@@ -48,6 +49,24 @@ def write_video(
 def write_exact(path, frames, fps=8, **options):
     """It decodes to exactly these pixels."""
     return write_video(path, frames, fps, "libx264rgb", "rgb24", crf="0", **options)
+
+
+def write_animation(path, frames, milliseconds, **options):
+    """A GIF, WebP or PNG as Pillow writes it, which merges equal neighbours."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    first, *others = map(Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=others, duration=milliseconds, lossless=True, **options)
+    return path
+
+
+def tagged(colorspace, color_range=1, transfer=2):
+    """A `setup` for `write_video`."""
+
+    def setup(stream):
+        context = stream.codec_context
+        context.colorspace, context.color_range, context.color_trc = colorspace, color_range, transfer
+
+    return setup
 
 
 def remux(source, target, first=0, *, shift=0, timed=True):

@@ -1,20 +1,25 @@
 """The decoder process: it answers requests from `harness.inputs.decoder`, and may be killed at any time."""
 
+import errno
 import time
+import traceback
 from collections.abc import Container
 from pathlib import Path
 
+import av
 import numpy as np
 from msgspec.structs import replace
 
-from harness.errors import CaseError
+from harness.errors import CaseError, OutOfResourcesError
 from harness.inputs.case import Converter
+from harness.inputs.decoder import DecoderBugError
 from harness.inputs.decoding.container import ContainerReader
 from harness.inputs.decoding.pictures import AnimationReader, FolderReader, is_animation
 from harness.inputs.decoding.reader import Reader
 from harness.processes import Connection, parent_connection
 
 _HEARTBEAT_SECONDS = 1.0
+_EXHAUSTED = (errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 def _reader(path: Path, fps: float | None, converter: Converter) -> Reader:
@@ -43,19 +48,29 @@ def _answer(
     connection.send(replace(reader.describe(), converter=converter))
 
 
+def _blame(error: Exception) -> CaseError | DecoderBugError:
+    """What the machine or the file causes costs one case. Anything else is a bug, and stops the run."""
+    if isinstance(error, CaseError):
+        return error
+    if isinstance(error, MemoryError):
+        return OutOfResourcesError("the decoder ran out of memory")
+    if isinstance(error, OSError) and error.errno in _EXHAUSTED:
+        return OutOfResourcesError(f"the decoder ran out of resources: {error.strerror}")
+    if isinstance(error, OSError | av.FFmpegError):
+        return CaseError(f"it cannot be read: {error.strerror}")
+    return DecoderBugError("".join(traceback.format_exception(error)))
+
+
 def main() -> None:
     with parent_connection() as connection:
         while True:
             request = connection.receive()
             try:
                 _answer(connection, *request)
-            except CaseError as error:
-                connection.send(error)
             except ConnectionError:
                 raise
-            except Exception as error:  # whatever a damaged file provokes costs only its own case
-                cause = getattr(error, "strerror", None) or repr(error)
-                connection.send(CaseError(f"it cannot be read: {cause}"))
+            except Exception as error:
+                connection.send(_blame(error))
 
 
 if __name__ == "__main__":

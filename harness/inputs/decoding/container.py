@@ -1,4 +1,4 @@
-"""MP4, MOV, MKV, WebM and AVI, through PyAV."""
+"""MP4, MOV, MKV, WebM, AVI and MPEG-TS, through PyAV."""
 
 import struct
 from collections.abc import Iterator
@@ -19,14 +19,16 @@ from av.video.stream import VideoStream
 
 from harness.errors import CaseError
 from harness.inputs.case import Converter
-from harness.inputs.decoding import damage
+from harness.inputs.decoding import damage, transparency, vector_code
 from harness.inputs.decoding.colour import ColourConverter
 from harness.inputs.decoding.reader import LazyPixels, check_frame_count, check_frame_size, check_same_size
 from harness.inputs.frames import Pixels, VideoInfo
-from harness.inputs.limits import MAX_FRAME_PIXELS
+from harness.inputs.limits import MAX_FRAME_PIXELS, MAX_SIDE
 
 # These demuxers read only the open file. Playlists and concat scripts would open others, or the network.
-_OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi", "protocol_whitelist": "none"}
+_OPEN_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts", "protocol_whitelist": "none"}
+# FFmpeg counts a frame's padding against its limit: up to 128 pixels more on either side.
+_MAX_PADDED_PIXELS = MAX_FRAME_PIXELS + 2 * 128 * (MAX_SIDE + 128)
 _HDR_TRANSFERS = {16: "PQ", 18: "HLG"}  # ITU-T H.273 codes
 _GRID_TOLERANCE = 0.25  # frames by which a timestamp may miss its place at a constant rate
 
@@ -39,12 +41,13 @@ class ContainerReader:
         self._ticks: list[int | None] = []
         self._first_key: int | None = None  # the first keyframe's timestamp
         self._starts_open = False  # H.264 that was cut at an open group of pictures
+        self._transparent = False
 
     def describe(self) -> VideoInfo:
         if self._size is None or not self._ticks:
             raise CaseError("no frame decodes")
         fps, timestamps = frame_rate(self._ticks, self._time_base, self._nominal_rates)
-        return VideoInfo(*self._size, len(self._ticks), fps, timestamps)
+        return VideoInfo(*self._size, len(self._ticks), fps, timestamps, transparent=self._transparent)
 
     def frames(self) -> Iterator[LazyPixels]:
         self._ticks = self._scan()
@@ -52,7 +55,7 @@ class ContainerReader:
         with self._open() as (container, stream):
             self._configure(stream.codec_context)
             try:
-                for frame in container.decode(stream):
+                for frame in vector_code.decode(container, stream):
                     if not ticks:
                         first_size, matrix = (frame.width, frame.height), _check_first(frame)
                         self._size = first_size if matrix[0] else first_size[::-1]
@@ -61,7 +64,10 @@ class ContainerReader:
                         raise CaseError(f"frame {len(ticks)} is damaged")
                     ticks.append(frame.pts if self._has_timestamps else None)
                     check_frame_count(len(ticks))
+                    self._transparent = self._transparent or transparency.in_frame(frame)
                     yield partial(_displayed, frame, matrix, self._to_rgb)
+            except MemoryError:
+                raise
             except av.FFmpegError as error:
                 raise CaseError(
                     f"it is damaged or truncated near frame {len(ticks)}: {error.strerror}"
@@ -74,7 +80,7 @@ class ContainerReader:
 
     def _configure(self, codec: VideoCodecContext) -> None:
         codec.thread_count = 1  # with threads of either kind, FFmpeg overlooks some damage
-        codec.options = {"max_pixels": str(MAX_FRAME_PIXELS)}
+        codec.options = {"max_pixels": str(_MAX_PADDED_PIXELS)}
         if not self._starts_open:  # after such a cut, harmless references to absent frames would be fatal
             codec.options["err_detect"] = "explode"
         if codec.name == "h264":
@@ -85,6 +91,7 @@ class ContainerReader:
         with self._open() as (container, stream):
             check_frame_size(stream.codec_context.width, stream.codec_context.height)
             ticks, listed = [], 0
+            alpha = transparency.side_stream_decoder(stream, _MAX_PADDED_PIXELS)
             try:
                 for packet in container.demux():
                     if packet.is_corrupt:
@@ -92,11 +99,15 @@ class ContainerReader:
                     if packet.stream_index == stream.index and packet.size:
                         listed += 1
                         check_frame_count(listed)
+                        if alpha and not self._transparent:
+                            self._transparent = any(map(transparency.in_frame, alpha.decode(packet)))
                         if not packet.is_discard:
                             ticks.append(packet.pts if self._has_timestamps else None)
                         if packet.is_keyframe and self._first_key is None and self._has_timestamps:
                             self._first_key = packet.pts
                             self._starts_open = _begins_open_group(packet, stream)
+            except MemoryError:
+                raise
             except av.FFmpegError as error:
                 raise CaseError(f"it is damaged or truncated: {error.strerror}") from None
             demuxer = container.format.name
@@ -106,6 +117,8 @@ class ContainerReader:
         damage.check_riff_length(self._path)
         if demuxer.startswith("mov"):
             damage.check_box_length(self._path)
+        elif demuxer == "mpegts":
+            damage.check_transport_length(self._path)
         return ticks
 
     @contextmanager
@@ -119,10 +132,12 @@ class ContainerReader:
                 container = av.open(
                     _Nameless(file),
                     "r",
-                    options={**_OPEN_OPTIONS, "max_pixels": str(MAX_FRAME_PIXELS)},
+                    options={**_OPEN_OPTIONS, "max_pixels": str(_MAX_PADDED_PIXELS)},
                     container_options={"codec_whitelist": "none"} if is_mp4 else {},
                     metadata_errors="replace",
                 )
+            except MemoryError:
+                raise
             except (av.FFmpegError, OSError):
                 raise CaseError(damage.why_unreadable(self._path)) from None
             with container:

@@ -1,6 +1,7 @@
 """Damage that FFmpeg does not report, and why a file does not open."""
 
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.errors import CaseError
@@ -27,17 +28,43 @@ def check_riff_length(path: Path) -> None:
 
 def check_box_length(path: Path) -> None:
     """An MP4 whose index comes first, cut between two packets, shows it only in its media box's length."""
+    size = path.stat().st_size
+    for kind, end in mp4_boxes(path):
+        if end > size and kind == b"mdat":
+            raise CaseError(f"it is truncated: {size:,} of {end:,} bytes")
+
+
+def mp4_boxes(path: Path) -> Iterator[tuple[bytes, int]]:
+    """The kind of each outermost box, and where it says that it ends."""
     end, size = 0, path.stat().st_size
     with path.open("rb") as file:
         while len(header := file.read(16)) == 16:
             length, kind, long_length = struct.unpack(">I4sQ", header)
             length = long_length if length == 1 else length
-            if length < 8:  # 0 stands for the rest of the file
+            if length < 8:  # 0 stands for the rest of the file.
                 return
             end += length
-            if end > size and kind == b"mdat":
-                raise CaseError(f"it is truncated: {size:,} of {end:,} bytes")
+            yield kind, end
             file.seek(min(end, size))
+
+
+def check_transport_length(path: Path) -> None:
+    """MPEG-TS states no length, but it consists of whole packets, of 188 bytes or with 4 or 16 more."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        start = file.read(4 * 204)
+    for length, offset in ((188, 0), (192, 4), (204, 0)):
+        if set(start[offset::length]) == {0x47}:
+            if size % length:
+                raise CaseError("it is truncated: its last packet is incomplete")
+            return
+
+
+def check_gif_trailer(path: Path) -> None:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 64))
+        if not file.read().rstrip(b"\0\r\n").endswith(b"\0;"):
+            raise CaseError("it is truncated: the GIF has no end marker")
 
 
 def why_unreadable(path: Path) -> str:
@@ -51,4 +78,4 @@ def why_unreadable(path: Path) -> str:
         return f"it is text (a web page or a download's placeholder), not a video: {start[:30]!r}"
     if start[4:8] == b"ftyp":
         return "it is truncated or damaged: the MP4 index (moov) cannot be read"
-    return "it is not a readable MP4, MOV, MKV, WebM, AVI, GIF or WebP file"
+    return "it is not a readable MP4, MOV, MKV, WebM, AVI, MPEG-TS, GIF, WebP or PNG file"

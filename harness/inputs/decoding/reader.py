@@ -5,7 +5,7 @@ from typing import Protocol
 
 from harness.errors import CaseError
 from harness.inputs.frames import Pixels, VideoInfo
-from harness.inputs.limits import MAX_FRAME_PIXELS, MAX_FRAMES, MAX_SIDE
+from harness.inputs.limits import MAX_ASPECT_RATIO, MAX_FRAME_PIXELS, MAX_FRAMES, MAX_SIDE
 
 LazyPixels = Callable[[], Pixels]
 
@@ -23,6 +23,8 @@ def check_frame_size(width: int, height: int) -> None:
         raise CaseError(
             f"its frames are {width}x{height}; the limit is {MAX_SIDE} a side and {MAX_FRAME_PIXELS:,} pixels"
         )
+    if max(width, height) > MAX_ASPECT_RATIO * min(width, height):
+        raise CaseError(f"its frames are {width}x{height}; the aspect ratio limit is {MAX_ASPECT_RATIO}:1")
 
 
 def check_frame_count(count: int) -> None:
