@@ -11,7 +11,7 @@ from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
 from harness.networks.kernels.linear import Affine
-from harness.networks.layers.vit import affine_layout, read_affine
+from harness.networks.layers.vit import affine_layout, take_affine
 from harness.networks.loading.strict import checked_state
 
 # By number of layers. The gaps in the numbering are dropout layers.
@@ -52,4 +52,4 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> AestheticHead:
     state = checked_state(state, layout(architecture), device)
-    return AestheticHead([read_affine(state, stem) for stem in _layer_names(architecture["widths"])])
+    return AestheticHead([take_affine(state, stem) for stem in _layer_names(architecture["widths"])])

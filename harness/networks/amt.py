@@ -23,6 +23,7 @@ SEEDED_GAINS = {"convblock.2.": 0.1, "flow_head.2.": 0.1, "comb_block.2.": 0.05}
 _WIDTHS = (20, 32, 44, 56)  # of the feature pyramid, from 1/2 to 1/16 of the frame's size
 _SIDE_WIDTH = 20  # a decoder's last channels get convolutions of their own
 _TIME = 0.5
+_FEATURE_BYTES_PER_PIXEL = 1000  # The peak, as measured at 1280x720.
 
 
 def layout(architecture: Mapping[str, Any]) -> Layout:
@@ -42,6 +43,7 @@ class Amt:
         self._radius, self._levels, self._candidates = radius, levels, flows
         # The original divides by zero on a correlation level that is one cell wide.
         self.min_side = smallest_side(levels, cells=2)
+        self._on_cpu = parameters.on_cpu
         self._matching = _matching_encoder(parameters / "feat_encoder")
         self._pyramid = [
             Chain(
@@ -69,7 +71,9 @@ class Amt:
         )
 
     def correlation_bytes(self, height: int, width: int) -> int:
-        """Peak bytes of correlation volumes for one pair of padded frames."""
+        """The bytes that one pair of padded frames needs. A CPU stores no volume, so its feature maps decide."""
+        if self._on_cpu:
+            return _FEATURE_BYTES_PER_PIXEL * height * width
         return 2 * volume_bytes(height, width, self._levels)
 
     def midpoint(self, first: Tensor, second: Tensor) -> Tensor:
@@ -82,8 +86,8 @@ class Amt:
     def _refine(self, frames: Tensor) -> tuple[Tensor, Tensor]:
         """Go from coarse to fine. Returns the last decoder's input and the flows, both at half size."""
         first, second = self._matching(frames).chunk(2)
-        forward = Correlation(first, second, self._levels, self._radius)
-        backward = Correlation(second, first, self._levels, self._radius)
+        forward = Correlation(first, second, self._levels, self._radius, stored=False)
+        backward = Correlation(second, first, self._levels, self._radius, stored=False)
         pyramid = [frames]
         for level in self._pyramid:
             pyramid.append(level(pyramid[-1]))

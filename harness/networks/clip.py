@@ -49,9 +49,9 @@ class Clip:
         self._embed = Linear(state["visual.conv1.weight"])
         self._class_token = state["visual.class_embedding"]
         self._positions = state["visual.positional_embedding"]
-        self._first_norm = vit.Norm(*vit.read_affine(state, "visual.ln_pre."), _EPS)
+        self._first_norm = vit.Norm(*vit.take_affine(state, "visual.ln_pre."), _EPS)
         self._blocks = [vit.Block(state, names, size.heads, _EPS, quick_gelu=True) for names in size.blocks()]
-        self._last_norm = vit.Norm(*vit.read_affine(state, "visual.ln_post."), _EPS)
+        self._last_norm = vit.Norm(*vit.take_affine(state, "visual.ln_post."), _EPS)
         self._project = Linear(state["visual.proj"].T)
 
     def __call__(self, pixels: Tensor) -> Tensor:

@@ -22,11 +22,11 @@ class Dino:
     """Normalised pixels [B, 3, h, w] of any size to class tokens [B, 768], not scaled to unit length."""
 
     def __init__(self, state: State) -> None:
-        self._embed = Linear(*vit.read_affine(state, "patch_embed.proj."))
+        self._embed = Linear(*vit.take_affine(state, "patch_embed.proj."))
         self._class_token = state["cls_token"]
         self._trained_positions = state["pos_embed"]
         self._blocks = [vit.Block(state, names, _HEADS, _EPS) for names in _BLOCKS]
-        self._norm = vit.Norm(*vit.read_affine(state, "norm."), _EPS)
+        self._norm = vit.Norm(*vit.take_affine(state, "norm."), _EPS)
 
     def __call__(self, pixels: Tensor) -> Tensor:
         tokens = vit.with_class_token(self._class_token, self._embed(vit.patches_of(pixels, _PATCH)))

@@ -105,7 +105,7 @@ class Musiq:
 
 def _block(stock: Any) -> vit.Block:
     state = stock.state_dict()
-    parts = [vit.read_affine(state, f"attention.{part}.") for part in ("query", "key", "value")]
+    parts = [vit.take_affine(state, f"attention.{part}.") for part in ("query", "key", "value")]
     state["attention.qkv.weight"], state["attention.qkv.bias"] = stack(*parts)
     return vit.Block(state, _BLOCK, stock.attention.num_heads, stock.norm1.eps)
 

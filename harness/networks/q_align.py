@@ -106,7 +106,7 @@ def load(
     model = _unfilled(config)
     # Older versions of transformers saved the rotary frequencies, which follow from the configuration.
     learned = {name: tensor for name, tensor in state.items() if not name.endswith("rotary_emb.inv_freq")}
-    checked = checked_state(learned, _layout(model), device, dtype)
+    checked = checked_state(learned, _layout(model), device, dtype, copy=False)
     head = checked.pop(_HEAD)
     model.load_state_dict(
         {name.removeprefix("model."): checked.pop(name) for name in list(checked)}, assign=True

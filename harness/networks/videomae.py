@@ -52,7 +52,7 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> Classifier:
     renamed = {}
-    for name, tensor in checked_state(state, layout(architecture), torch.device("cpu")).items():
+    for name, tensor in checked_state(state, layout(architecture), torch.device("cpu"), copy=False).items():
         for old, new in _RENAMED.items():
             name = name.replace(old, new)
         stem, _, last = name.rpartition(".attention.")

@@ -223,9 +223,7 @@ def test_the_gpus_operators_and_precisions_give_nearly_the_same(
             weight["precision"]["cpu"] = weight["precision"]["cuda"]
     definition["metrics"][AMPLITUDE]["networks"]["point_tracker"] = "event_tracker"
     (tmp_path / "reduced" / "protocol.yaml").write_text(yaml.safe_dump(definition))
-    monkeypatch.setattr(
-        "harness.networks.kernels.linear.torch.backends.cpu.get_cpu_capability", lambda: "DEFAULT"
-    )
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "DEFAULT")
     harness("run", folder / "videos", "-p", tmp_path / "reduced", "--shard", "1/2", "-o", tmp_path / "r")
     for metric, detail in (
         (COMMONSENSE, "probabilities"),

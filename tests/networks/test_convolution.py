@@ -10,7 +10,7 @@ from harness.networks.seeded import seeded_state
 
 
 @pytest.fixture(autouse=True)
-def repeatable():
+def repeatable(route):
     torch.manual_seed(0)
 
 

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from scipy.ndimage import map_coordinates
 
+from harness.networks.kernels import correlation
 from harness.networks.kernels.correlation import Correlation, volume_bytes
 
 
@@ -28,14 +29,26 @@ def plain_windows(source, target, flow, levels, radius):
 
 
 @pytest.mark.parametrize(
-    ("batch", "height", "width"), [(1, 9, 11), (2, 8, 10), (1, 5, 9), (1, 4, 4)]
+    ("batch", "height", "width"), [(1, 27, 6), (1, 9, 11), (2, 8, 10), (1, 5, 9), (1, 4, 4)]
 )  # the last two end on levels with an axis of one cell
-def test_windows_equal_the_plain_lookup(batch, height, width):
+@pytest.mark.parametrize("stored", [True, False])
+@pytest.mark.parametrize("reach", [0.5, 4, 30])
+def test_windows_equal_the_plain_lookup(batch, height, width, stored, reach, monkeypatch):
+    monkeypatch.setattr(correlation, "_CPU_PIECE_BYTES", 5000)
     torch.manual_seed(0)
     source, target = torch.randn(2, batch, 12, height, width)
-    flow = 4 * torch.randn(batch, 2, height, width)
-    windows = Correlation(source, target, levels=3, radius=2)(flow)
+    flow = reach * torch.randn(batch, 2, height, width)
+    windows = Correlation(source, target, levels=3, radius=2, stored=stored)(flow)
     torch.testing.assert_close(windows, plain_windows(source, target, flow, 3, 2), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf, -1e30])
+def test_a_wild_flow_reads_the_same_from_bands_as_from_the_stored_volume(value):
+    torch.manual_seed(0)
+    source, target, flow = torch.randn(1, 12, 24, 8), torch.randn(1, 12, 24, 8), torch.randn(1, 2, 24, 8)
+    flow[0, 1, 13, 2] = value
+    stored, banded = (Correlation(source, target, 2, 2, stored)(flow) for stored in (True, False))
+    torch.testing.assert_close(banded, stored, equal_nan=True)
 
 
 def test_volume_bytes_counts_every_level():

@@ -73,7 +73,7 @@ def test_a_pair_does_not_depend_on_its_batch(module):
 
 
 @each_network
-def test_the_fast_route_equals_the_plain_one_that_cuda_takes(module, monkeypatch):
+def test_each_route_equals_the_plain_one_that_cuda_takes(module, route, monkeypatch):
     fast = run(load(module), *frame_pair(batch=2))
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     torch.testing.assert_close(fast, run(load(module), *frame_pair(batch=2)), atol=1e-4, rtol=0)

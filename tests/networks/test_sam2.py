@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 import torch
 from huggingface_hub import hf_hub_download
+from sam2.modeling.position_encoding import compute_axial_cis
 
 from benchmarks.peers import sam2_peer
 from harness.networks import sam2
 from harness.networks.checkpoint import read_state
+from harness.networks.kernels.routes import Route
+from harness.networks.sam2 import recall
 from harness.networks.seeded import seeded_state
 
 CPU = torch.device("cpu")
@@ -104,7 +107,23 @@ def test_plain_kernels_match_stock_and_run_under_autocast(weights, predictor, mo
             assert (rounded.step(frame) ^ expected).sum() < 0.02 * expected.sum()
 
 
-def test_image_features_match_stock_with_other_edge_windows(weights, predictor):
+@pytest.mark.parametrize("sharpness", [1, 300], ids=["usual scores", "scores that overflow exp"])
+def test_memory_read_by_rows_equals_the_plain_attention(sharpness, force_route, monkeypatch):
+    monkeypatch.setattr(recall, "_MIN_ROW_TOKENS", 1)
+    torch.manual_seed(0)
+    key, turns = (torch.randn(256, 64) / 8, torch.randn(256)), compute_axial_cis(256, 5, 5)
+    query, memory = sharpness * torch.randn(1, 25, 256), recall.Memory(*torch.randn(2, 2, 3 * 25 + 8, 64), 8)
+    force_route(Route.PLAIN)
+    expected = recall.Recall(key, turns)(query, memory)
+    force_route(Route.AVX2)
+    if sharpness == 1:
+        monkeypatch.delattr(recall, "attend_with_one_head")
+    torch.testing.assert_close(
+        recall.Recall(key, turns)(query, memory), expected, atol=1e-5 * sharpness, rtol=0
+    )
+
+
+def test_image_features_match_stock_with_other_edge_windows(weights, predictor, route):
     pixels = torch.randn(1, 3, 352, 352, generator=torch.Generator().manual_seed(0))
     tracker = sam2.load(read_state(weights, "safetensors"), TINY | {"image_size": 352}, CPU)
     expected = predictor.forward_image(pixels)["backbone_fpn"]

@@ -61,9 +61,7 @@ def test_clip_layout_is_open_clips(name):
     assert clip.layout({"model": name}) == expected
 
 
-@pytest.mark.parametrize("onednn", [True, False])
-def test_clip_equals_open_clip_at_any_batch_size(clip_state, onednn, monkeypatch):
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", onednn)
+def test_clip_equals_open_clip_at_any_batch_size(clip_state, route):
     stock = stock_clip(CLIP["model"])
     tower = {name.removeprefix("visual."): value for name, value in clip_state.items() if "visual." in name}
     stock.load_state_dict(tower, assign=True)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks.kernels import onednn, winograd
-from harness.networks.kernels.linear import uses_onednn
+from harness.networks.kernels.routes import Route, route_of
 from harness.networks.loading.parameters import Kernel
 
 # Elementwise, with channels on axis 1. It may work in place.
@@ -48,7 +48,7 @@ class Convolution:
     def _choose_route(self, weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
         activation, stride, groups = self._activation, self._stride, self._groups
         outputs, inputs, height, width = weight.shape
-        if not uses_onednn(weight):
+        if route_of(weight) is Route.PLAIN or not onednn.convolutions_work():
             weight = weight.contiguous(memory_format=torch.channels_last)
             padding = (height // 2, width // 2)
             return lambda images: activation(F.conv2d(images, weight, bias, stride, padding, 1, groups))

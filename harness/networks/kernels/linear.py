@@ -1,63 +1,59 @@
-"""Matrix products for inference: oneDNN's kernels on x86 CPUs, plain torch elsewhere."""
+"""Matrix products for inference, each by the best kernel for its shape and processor."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from harness.networks.kernels import onednn
+from harness.networks.kernels.routes import Route, route_of
+
 Activation = Literal["none", "relu", "gelu", "gelu_tanh", "swish"]
 Affine = tuple[Tensor, Tensor]  # weight [outputs, inputs] and bias
 
+# Each one overwrites its input, which saves the memory of the widest tensor in a transformer.
 _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "none": lambda x: x,
-    "relu": F.relu,
-    "gelu": F.gelu,
-    "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
-    "swish": F.silu,
+    "relu": torch.relu_,
+    "gelu": torch.ops.aten.gelu_,
+    "gelu_tanh": partial(torch.ops.aten.gelu_, approximate="tanh"),
+    "swish": partial(F.silu, inplace=True),
 }
-_ONEDNN_NAMES = {"gelu": ("gelu", "none"), "gelu_tanh": ("gelu", "tanh")}
-
-
-def uses_onednn(tensor: Tensor) -> bool:
-    """Whether products with `tensor` go through oneDNN, which torch itself does not use in float32."""
-    return (
-        tensor.device.type == "cpu"
-        and tensor.dtype == torch.float32
-        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-        and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-        and bool(torch.backends.mkldnn.enabled)
-    )
+# On AVX2, oneDNN's 1x1 convolution beats torch's product up to here. Some longer sums take it three times as long.
+_POINTWISE_MAX_INPUTS = 2048
 
 
 class Linear:
     """`activation(x @ weight.T + bias)`. A 1x1 convolution's weight is accepted too."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None, activation: Activation = "none") -> None:
-        weight = weight.flatten(1).contiguous()
-        self._packed = uses_onednn(weight)
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if self._packed else weight
-        self._bias = bias
+        self._product = _best_product(weight.flatten(1), bias)
         self._activation = activation
 
     def __call__(self, x: Tensor) -> Tensor:
-        if not self._packed:
-            return _ACTIVATIONS[self._activation](F.linear(x, self._weight, self._bias))
-        name, approximation = _ONEDNN_NAMES.get(self._activation, (self._activation, ""))
-        result: Tensor = torch.ops.mkldnn._linear_pointwise(
-            x.contiguous(), self._weight, self._bias, name, [], approximation
-        )
-        return result
+        if isinstance(self._product, onednn.PackedProduct) and self._activation in onednn.FUSED_ACTIVATIONS:
+            return self._product(x, self._activation)
+        return _ACTIVATIONS[self._activation](self._product(x))
 
     def add_to(self, residual: Tensor, x: Tensor) -> Tensor:
-        """`residual + self(x)`, in one pass where possible."""
-        if not self._packed or self._activation != "none" or residual.shape[:-1] != x.shape[:-1]:
-            return residual + self(x)
-        result: Tensor = torch.ops.mkldnn._linear_pointwise.binary(
-            x.contiguous(), residual.contiguous(), self._weight, self._bias, "add"
-        )
-        return result
+        """`residual + self(x)`, without a tensor in between where possible."""
+        same_rows = residual.shape[:-1] == x.shape[:-1]
+        if same_rows and isinstance(self._product, onednn.PackedProduct) and self._activation == "none":
+            return self._product.add_to(residual, x)
+        result = self(x)
+        return result.add_(residual) if same_rows and result.dtype == residual.dtype else residual + result
+
+
+def _best_product(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
+    route = route_of(weight)
+    if route is Route.AVX512 and onednn.products_work():
+        return onednn.PackedProduct(weight, bias)
+    if route is Route.AVX2 and weight.shape[1] <= _POINTWISE_MAX_INPUTS and onednn.convolutions_work():
+        return onednn.PointwiseProduct(weight, bias)
+    return partial(F.linear, weight=weight, bias=bias)
 
 
 def affine(layer: torch.nn.Module) -> Affine:

@@ -93,7 +93,8 @@ class WinogradConvolution:
         above, below = min(reach, top), min(reach, height - bottom)
         to_tiles, to_pixels = _plan(self._size, above, bottom - top, below, width)
         tiles = to_tiles(image[top - above : bottom + below].flatten(0, 1))
-        products = self._multiply(tiles.view(1, 1, -1, self._tile_inputs).permute(0, 3, 1, 2))
+        tiles = tiles.view(1, 1, -1, self._tile_inputs).permute(0, 3, 1, 2)
+        products = self._multiply(tiles, repack=top == 0)  # The last band is often shorter than the rest.
         return to_pixels(products.permute(0, 2, 3, 1).reshape(-1, self._outputs))
 
 

@@ -48,8 +48,9 @@ def affine_layout(stem: str, *shape: int) -> Layout:
     return {f"{stem}weight": shape, f"{stem}bias": shape[:1]}
 
 
-def read_affine(state: State, stem: str) -> Affine:
-    return state[f"{stem}weight"], state[f"{stem}bias"]
+def take_affine(state: State, stem: str) -> Affine:
+    """Remove a layer from `state`, so that its weight is freed as soon as a kernel has packed it."""
+    return state.pop(f"{stem}weight"), state.pop(f"{stem}bias")
 
 
 @dataclass(frozen=True)
@@ -65,19 +66,21 @@ class Norm:
 
 
 class Block:
+    """A block takes its tensors out of `state`, and may change them."""
+
     def __init__(
         self, state: State, names: BlockNames, heads: int, eps: float, quick_gelu: bool = False
     ) -> None:
         self._heads = heads
-        self._attention_norm = Norm(*read_affine(state, names.attention_norm), eps)
-        self._qkv = Linear(*read_affine(state, names.qkv))
-        self._attention_out = Linear(*read_affine(state, names.attention_out))
-        self._mlp_norm = Norm(*read_affine(state, names.mlp_norm), eps)
-        in_weight, in_bias = read_affine(state, names.mlp_in)
-        out_weight, out_bias = read_affine(state, names.mlp_out)
+        self._attention_norm = Norm(*take_affine(state, names.attention_norm), eps)
+        self._qkv = Linear(*take_affine(state, names.qkv))
+        self._attention_out = Linear(*take_affine(state, names.attention_out))
+        self._mlp_norm = Norm(*take_affine(state, names.mlp_norm), eps)
+        in_weight, in_bias = take_affine(state, names.mlp_in)
+        out_weight, out_bias = take_affine(state, names.mlp_out)
         if quick_gelu:  # x * sigmoid(a * x) is swish(a * x) / a, and swish fuses with the product
-            self._mlp_in = Linear(in_weight * _QUICK_GELU_SLOPE, in_bias * _QUICK_GELU_SLOPE, "swish")
-            self._mlp_out = Linear(out_weight / _QUICK_GELU_SLOPE, out_bias)
+            self._mlp_in = Linear(in_weight.mul_(_QUICK_GELU_SLOPE), in_bias * _QUICK_GELU_SLOPE, "swish")
+            self._mlp_out = Linear(out_weight.div_(_QUICK_GELU_SLOPE), out_bias)
         else:
             self._mlp_in = Linear(in_weight, in_bias, "gelu")
             self._mlp_out = Linear(out_weight, out_bias)

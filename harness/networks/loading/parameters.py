@@ -37,6 +37,10 @@ class Parameters:
     def __truediv__(self, name: str | int) -> "Parameters":
         return replace(self, prefix=f"{self.prefix}{name}.")
 
+    @property
+    def on_cpu(self) -> bool:
+        return self.state is None or all(tensor.is_cpu for tensor in self.state.values())
+
     def tensor(self, name: str, *shape: int) -> Tensor:
         name = self.prefix + name
         self.requested[name] = shape

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from harness.networks.checkpoint import Layout, State
-from harness.networks.kernels.linear import Linear, uses_onednn
+from harness.networks.kernels.linear import Linear
+from harness.networks.kernels.routes import Route, route_of
 from harness.networks.loading.strict import require_finite_tensors
 
 _LARGE = 1 << 16
@@ -41,7 +42,11 @@ def load_pretrained(model_class: Any, config: Any, state: State, device: torch.d
 def with_fast_products(module: nn.Module) -> Any:
     """Replace the large linear layers by oneDNN's, where those apply."""
     for name, child in module.named_children():
-        if type(child) is nn.Linear and uses_onednn(child.weight) and child.weight.numel() >= _LARGE:
+        if (
+            type(child) is nn.Linear
+            and route_of(child.weight) is not Route.PLAIN
+            and child.weight.numel() >= _LARGE
+        ):
             setattr(module, name, _FastLinear(child))
         else:
             with_fast_products(child)

@@ -10,9 +10,13 @@ from harness.networks.checkpoint import Layout, State
 
 
 def checked_state(
-    state: State, layout: Layout, device: torch.device, dtype: torch.dtype = torch.float32
+    state: State, layout: Layout, device: torch.device, dtype: torch.dtype = torch.float32, copy: bool = True
 ) -> State:
-    """`state` in `dtype` on `device`. Raises `ValueError` unless it fits `layout` exactly."""
+    """`state` in `dtype` on `device`. Raises `ValueError` unless it fits `layout` exactly.
+
+    The result is a copy by default. One view of a mapped file would keep all that was read of it in memory,
+    beside the kernels' packed weights.
+    """
     problems = [f"missing {name}" for name in layout if name not in state]
     for name, tensor in state.items():
         if name not in layout:
@@ -22,7 +26,7 @@ def checked_state(
     if problems:
         more = f"; and {len(problems) - 5} more" if len(problems) > 5 else ""
         raise ValueError(f"the weights do not fit the network: {'; '.join(problems[:5])}{more}")
-    return {name: tensor.detach().to(device, dtype) for name, tensor in state.items()}
+    return {name: tensor.detach().to(device, dtype, copy=copy) for name, tensor in state.items()}
 
 
 def require_finite_tensors(state: State) -> None:

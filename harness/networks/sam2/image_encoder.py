@@ -10,6 +10,9 @@ from harness.networks.kernels.attention import attend
 from harness.networks.kernels.linear import Linear, affine, compose
 from harness.networks.sam2.windows import Group, Windows
 
+# Windows do not see each other, so a CPU takes them in pieces of this size, whose tensors stay in its cache.
+_CPU_TOKENS = 4096
+
 
 class Features(NamedTuple):
     """Maps [1, channels, side, side], at strides 4, 8 and 16."""
@@ -39,6 +42,13 @@ class _Block:
         self._mlp_out = Linear(*affine(stock.mlp.layers[1]))
 
     def __call__(self, tokens: Tensor, groups: list[Group]) -> Tensor:
+        if not self.window or tokens.device.type != "cpu" or len(tokens) <= _CPU_TOKENS:
+            return self._transform(tokens, groups)
+        pieces = [piece for group in groups for piece in group.pieces(_CPU_TOKENS)]
+        parts = torch.split(tokens, [piece.tokens for piece in pieces])
+        return torch.cat([self._transform(part, [piece]) for part, piece in zip(parts, pieces, strict=True)])
+
+    def _transform(self, tokens: Tensor, groups: list[Group]) -> Tensor:
         normalised = self._norm1(tokens)
         sizes = [group.tokens for group in groups]
         if self._shortcut is not None:

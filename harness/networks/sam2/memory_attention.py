@@ -1,30 +1,12 @@
 """SAM 2's memory attention: condition a frame's features on each object's memory."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from harness.networks.kernels.attention import attend
 from harness.networks.kernels.linear import Linear, affine, compose, stack
-
-
-class Memory(NamedTuple):
-    """Tokens [objects, tokens, 64]: whole frames first, then `pointer_tokens` that have no position."""
-
-    content: Tensor
-    positioned: Tensor  # the content plus its encodings of place and time
-    pointer_tokens: int
-
-
-def _rotate(x: Tensor, turns: Tensor) -> Tensor:
-    """Rotary position encoding of whole frames [objects, frames * positions, width]."""
-    pairs = torch.view_as_complex(x.float().view(len(x), -1, *turns.shape, 2))
-    return torch.view_as_real(pairs * turns).view(x.shape).to(x.dtype)
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    return attend(query[:, :, None], key[:, :, None], value[:, :, None])  # there is one head
+from harness.networks.sam2.recall import Memory, Recall, attend_with_one_head, rotate
 
 
 class _Layer:
@@ -36,7 +18,7 @@ class _Layer:
         own_value = compose(affine(own.v_proj), affine(own.out_proj))
         self._own_qkv = Linear(*stack(affine(own.q_proj), affine(own.k_proj), own_value))
         self._query = Linear(*affine(cross.q_proj))
-        self._key = Linear(*affine(cross.k_proj))
+        self._recall = Recall(affine(cross.k_proj), turns)
         self._widen = Linear(*compose(affine(cross.v_proj), affine(cross.out_proj)))
         self._mlp_in = Linear(*affine(stock.linear1), "relu")
         self._mlp_out = Linear(*affine(stock.linear2))
@@ -44,16 +26,10 @@ class _Layer:
     def __call__(self, tokens: Tensor, memory: Memory) -> Tensor:
         """`tokens` has one row per object, or a single row while it is the same for all of them."""
         query, key, value = self._own_qkv(self._norm1(tokens)).chunk(3, dim=2)
-        tokens = tokens + _attend(_rotate(query, self._turns), _rotate(key, self._turns), value)
-        query = _rotate(self._query(self._norm2(tokens)), self._turns)
+        tokens = tokens + attend_with_one_head(rotate(query, self._turns), rotate(key, self._turns), value)
+        query = rotate(self._query(self._norm2(tokens)), self._turns)
         tokens = self._widen.add_to(tokens, self._recall(query, memory))
         return self._mlp_out.add_to(tokens, self._mlp_in(self._norm3(tokens)))
-
-    def _recall(self, query: Tensor, memory: Memory) -> Tensor:
-        key = self._key(memory.positioned)
-        frames = key[:, : -memory.pointer_tokens]
-        frames.copy_(_rotate(frames, self._turns))
-        return _attend(query.expand(len(key), -1, -1), key, memory.content)
 
 
 class MemoryAttention:

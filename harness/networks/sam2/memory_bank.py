@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from harness.networks.sam2.memory_attention import Memory, grid_encoding
+from harness.networks.sam2.memory_attention import grid_encoding
+from harness.networks.sam2.recall import Memory
 
 
 class MemoryBank:

@@ -17,6 +17,13 @@ class Group(NamedTuple):
     def tokens(self) -> int:
         return self.windows * self.height * self.width
 
+    def pieces(self, tokens: int) -> list["Group"]:
+        """The same windows, in groups of at most `tokens` tokens where one window allows that."""
+        step = max(1, tokens // (self.height * self.width))
+        return [
+            self._replace(windows=min(step, self.windows - first)) for first in range(0, self.windows, step)
+        ]
+
 
 class Windows:
     """A square map of `side` tokens, listed window by window, with windows of one shape together."""
