@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
 from harness.engine.allocator import release_retained
 from harness.errors import OutOfResourcesError
 from harness.exhaustion import is_out_of_gpu_memory, is_out_of_memory
@@ -18,6 +16,8 @@ def memory_limit(device: str) -> int:
         import torch
 
         return int(torch.cuda.get_device_properties(device).total_memory)
+    import psutil  # a run that computes nothing need not wait for it
+
     limits = [psutil.virtual_memory().available]
     for path in _CGROUP_LIMITS:
         with suppress(

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from msgspec.structs import replace
 
 from harness.engine.clips import ClipGroup
 from harness.engine.graph import Graph, Workplace
 from harness.engine.group import Group
-from harness.engine.outcome import Outcomes
+from harness.engine.outcome import Outcome, Outcomes
 from harness.engine.reader import Assignment
 from harness.inputs.frames import Frame, VideoInfo
 from harness.protocol.definition import Clips
@@ -33,12 +33,18 @@ class VideoScoring:
     def score(self, frames: Iterable[Frame]) -> Outcomes:
         """`frames` gives at least the `wanted` ones, in order."""
         with ExitStack() as stack:
-            for group in self._groups:
-                stack.enter_context(closing(group))
-            stack.enter_context(closing(self._graph))
+            for each in (self._graph, *self._groups):
+                stack.callback(each.close)
             for frame in frames:
                 for group in self._groups:
                     group.add(frame)
             outcomes = {name: each for group in self._groups for name, each in group.finish().items()}
-        facts = self._video.details()  # they come first, and no rule can replace them
-        return {name: replace(each, details=facts | each.details | facts) for name, each in outcomes.items()}
+        return {name: _with_facts(each, self._video) for name, each in outcomes.items()}
+
+
+def _with_facts(outcome: Outcome, video: VideoInfo) -> Outcome:
+    """The video's facts come first, and no rule can replace them. If both have a note, the row has both."""
+    facts = video.details()
+    if "note" in facts and "note" in outcome.details:
+        facts["note"] += f"; {outcome.details['note']}"
+    return replace(outcome, details=facts | outcome.details | facts)

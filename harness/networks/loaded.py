@@ -49,7 +49,7 @@ class Network:
         ) as error:
             if is_out_of_memory(error):
                 raise UnavailableError(f"{device} has too little free memory for {weight.network}") from None
-            raise InputError(f"{weight.source.file} does not load as {weight.network}: {error}") from None
+            raise InputError(f"{weight.source.file} does not load as {weight.network}: {error}") from error
 
     def _load(self, weight: Weight, path: Path, parts: Parts) -> Any:
         """Further files of tensors join the first. Any other part is passed by its name, as bytes."""
@@ -69,7 +69,7 @@ class Network:
         reduced = self.dtype != torch.float32
         with (
             self._selected(),
-            _float32_products(self._products),
+            float32_products(self.device.type, self._products),
             torch.inference_mode(),
             torch.autocast(self.device.type, self.dtype if reduced else None, reduced),
         ):
@@ -81,20 +81,19 @@ class Network:
 
 
 @contextmanager
-def _float32_products(on_cuda: str) -> Iterator[None]:
+def float32_products(device_class: str, precision: str) -> Iterator[None]:
     """Set how float32 products and convolutions are computed, whatever the program has chosen for itself."""
     backends: Any = torch.backends
-    wanted = [
-        (backends.cuda.matmul, on_cuda),
-        (backends.cudnn.conv, on_cuda),
-        (backends.mkldnn.matmul, "ieee"),
-        (backends.mkldnn.conv, "ieee"),
-    ]
-    before = [(backend, backend.fp32_precision) for backend, _ in wanted]
+    switches = (backends.mkldnn.matmul, backends.mkldnn.conv)
+    if device_class == "cuda":
+        switches = (backends.cuda.matmul, backends.cudnn.conv)
+    before = [(switch, switch.fp32_precision) for switch in switches]
     try:
-        for backend, precision in wanted:
-            backend.fp32_precision = precision
+        for switch in switches:
+            switch.fp32_precision = precision
         yield
     finally:
-        for backend, precision in before:
-            backend.fp32_precision = precision
+        for switch, found in before:
+            switch.fp32_precision = "none"  # it then follows torch's general setting, as it may have before
+            if switch.fp32_precision != found:
+                switch.fp32_precision = found

@@ -144,7 +144,9 @@ def test_a_correlation_volume_that_cannot_fit_fails_only_its_metrics(footage, bo
     monkeypatch.setattr("harness.engine.memory.memory_limit", lambda device: 1000)
     chosen = ("--metric", "long_sequence_dynamic_degree", "--metric", "vbench_temporal_flickering")
     harness("run", footage, *both, *chosen, "-o", tmp_path / "r", code=1)
-    assert "correlation volume" in rows_of(tmp_path / "r", chosen[1])["long"]["reason"]
+    refused = rows_of(tmp_path / "r", chosen[1])["long"]
+    assert "correlation volume" in refused["reason"]
+    assert refused["details"]["out_of_resources"]
     assert rows_of(tmp_path / "r", chosen[3])["long"]["status"] == "ok"
 
 
