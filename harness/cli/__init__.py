@@ -12,6 +12,7 @@ from harness.cli import (
     boards,
     keys,
     machine,
+    metric,
     preparing,
     protocol,
     reproducing,
@@ -79,6 +80,18 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for _module in (scoring, preparing, results, reproducing, boards, studies, machine, protocol, weights, keys):
+for _module in (
+    scoring,
+    preparing,
+    results,
+    reproducing,
+    boards,
+    studies,
+    machine,
+    metric,
+    protocol,
+    weights,
+    keys,
+):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -11,7 +11,6 @@ from harness.files import Record
 from harness.locations import shipped
 from harness.protocol.definition import ProtocolId
 from harness.protocol.folder import Protocol, read_protocol
-from harness.providers import find_offer, offers
 
 Standing = Literal["released", "not released", "draft"]
 CHANGELOG = "CHANGELOG.md"
@@ -48,14 +47,22 @@ def load_protocol(reference: str | PathLike[str]) -> Protocol:
         check_name(
             protocol.id, read_releases(Path(reference).resolve().parent)
         )  # a folder that its owner froze
-    elif offer := find_offer("protocols", str(reference)):
-        protocol = load_protocol(offer.folder() / str(reference))
-        if protocol.name != str(reference):
-            raise InputError(f"the package {offer.package} registers {protocol.name} as {reference}")
     else:
-        names = ", ".join(sorted({*released_digests(), *offers("protocols")}))
-        raise InputError(f"{reference} is neither a folder nor a shipped or installed protocol ({names})")
+        protocol = _installed_protocol(str(reference))
     check_name(protocol.id)
+    return protocol
+
+
+def _installed_protocol(name: str) -> Protocol:
+    from harness.providers import find_offer, offers  # this would slow every command that reads a result
+
+    if (offer := find_offer("protocols", name)) is None:
+        names = ", ".join(sorted({*released_digests(), *offers("protocols")}))
+        raise InputError(f"{name} is neither a folder nor a shipped or installed protocol ({names})")
+    protocol = read_protocol(offer.folder() / name)
+    if protocol.name != name:
+        raise InputError(f"the package {offer.package} registers the protocol {protocol.name} as {name}")
+    check_name(protocol.id, read_releases(offer.folder()))
     return protocol
 
 

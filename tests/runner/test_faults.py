@@ -124,3 +124,17 @@ def test_of_two_runs_into_one_folder_one_is_refused(tmp_path):
     codes = [run.communicate() and run.returncode for run in runs]
     assert sorted(codes) == [0, 2]
     harness("verify", tmp_path / "shared", "--inputs", models[codes.index(0)])
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "harness.inputs.decoder.Decoder.probe",
+        "harness.metrics.vbench.temporal_flickering.TemporalFlickering.inspect",
+        "harness.inputs.stream.make_frame",
+    ],
+)
+def test_memory_that_runs_out_at_any_stage_gives_rows_that_say_so(place, videos, tmp_path, monkeypatch):
+    monkeypatch.setattr(place, lambda *_, **__: np.empty(1 << 60, np.uint8))
+    harness("run", videos, *QUICK, "-o", tmp_path / "r", code=1)
+    assert [row["details"]["out_of_resources"] for row in rows_of(tmp_path / "r").values()] == [True] * 4

@@ -1,11 +1,20 @@
 """Shards, worker processes and Ray give the rows of a serial run."""
 
+import os
+import signal
 import sys
 
 import pytest
 
+from harness.files import write_tree
+from harness.inputs.case import Case
+from harness.inputs.frames import VideoInfo
+from harness.protocol.shipped import load_protocol
 from harness.runner import local
+from harness.runner.container.staging import stage_jobs
+from harness.runner.work import Job, MetricSetup, Setup
 from tests.support.command import QUICK, harness, rows_of, summary_of
+from tests.support.packages import Package, edit
 
 
 @pytest.fixture
@@ -47,22 +56,72 @@ score, deaths = jobs.JobScorer.score, pathlib.Path(sys.argv[1])
 def score_or_die(self, job):
     if job.case.sample_id == "02" and (left := int(deaths.read_text())):
         deaths.write_text(str(left - 1))
-        os.kill(os.getpid(), 9)
+        os.kill(os.getpid(), int(sys.argv[2]))
     return score(self, job)
 jobs.JobScorer.score = score_or_die
-worker_process.main(sys.argv[2])
+worker_process.main(sys.argv[3])
 """
 
 
+@pytest.fixture
+def dying(tmp_path, two_workers, monkeypatch):
+    """Make the workers send themselves a signal on one video, so many times."""
+
+    def arrange(deaths, by):
+        (tmp_path / "deaths").write_text(str(deaths))
+        command = [sys.executable, "-c", DIES_ON_ONE_VIDEO, str(tmp_path / "deaths"), str(int(by))]
+        monkeypatch.setattr(local, "python_command", lambda module: command)
+
+    return arrange
+
+
 @pytest.mark.parametrize(("deaths", "status"), [(1, "ok"), (9, "error")])
-def test_a_dead_worker_costs_at_most_its_video(
-    result, videos, tmp_path, two_workers, monkeypatch, deaths, status
-):
-    (tmp_path / "deaths").write_text(str(deaths))
-    command = [sys.executable, "-c", DIES_ON_ONE_VIDEO, str(tmp_path / "deaths")]
-    monkeypatch.setattr(local, "python_command", lambda module: command)
+def test_a_killed_worker_costs_at_most_its_video(result, videos, tmp_path, dying, deaths, status):
+    dying(deaths, signal.SIGKILL)
     harness("run", videos, *QUICK, "--no-cache", "-o", tmp_path / "pooled", code=int(status == "error"))
     rows = rows_of(tmp_path / "pooled")
-    assert rows.pop("02")["status"] == status
+    row = rows.pop("02")
+    assert (row["status"], "out_of_resources" in row["details"]) == (status, status == "error")
     assert rows.items() < rows_of(result).items()
-    assert int((tmp_path / "deaths").read_text()) < deaths
+    assert int((tmp_path / "deaths").read_text()) == max(0, deaths - 2)
+
+
+def test_a_worker_that_keeps_crashing_stops_the_run(videos, tmp_path, dying, capfd):
+    dying(9, signal.SIGSEGV)
+    with pytest.raises(RuntimeError, match=r"crashed 2 times on 02\.mp4"):
+        harness("run", videos, *QUICK, "-o", tmp_path / "pooled")
+    assert "in score_or_die" in capfd.readouterr().err
+    assert not (tmp_path / "pooled" / "scores.jsonl").exists()
+
+
+def test_a_bug_in_a_worker_stops_the_run_with_its_traceback(videos, tmp_path, two_workers, monkeypatch):
+    package = Package(tmp_path / "package", "buggy")
+    edit(package.rule, "statistics.fmean(self.values)", "1 / 0")
+    monkeypatch.syspath_prepend(package.folder)
+    with pytest.raises(RuntimeError, match=r"(?s)rule\.py.*ZeroDivisionError"):
+        harness("run", videos, "-p", package.protocol, "-o", tmp_path / "pooled")
+    assert not (tmp_path / "pooled" / "scores.jsonl").exists()
+
+
+@pytest.mark.parametrize("name", ["absent_there", "different_there"])
+def test_a_worker_needs_the_runners_own_package(name, videos, tmp_path, two_workers, monkeypatch):
+    ours, theirs = Package(tmp_path / "ours", name), Package(tmp_path / "theirs", name)
+    edit(theirs.rule, "CV_64F", "CV_32F")
+    environment = theirs.environment() if name == "different_there" else dict(os.environ)
+    monkeypatch.setattr(local, "child_environment", lambda: environment)
+    monkeypatch.syspath_prepend(ours.folder)
+    assert "--image" in harness("run", videos, "-p", ours.protocol, "-o", tmp_path / "r", code=5).output
+
+
+def test_a_container_is_shown_only_the_files_that_its_metrics_read(tmp_path):
+    paths = {name: tmp_path / name / "file" for name in ("video", "reference_video", "source_image")}
+    write_tree(tmp_path, {f"{name}/file": b"" for name in paths})
+    case = Case("a", "file", {"prompt": "A secret"}, {name: str(path) for name, path in paths.items()})
+    setup = Setup(
+        {"m": MetricSetup(load_protocol("clip_background_v1").metrics["background_consistency"], {})}
+    )
+    (staged,), mounts = stage_jobs(
+        setup, [Job(case, {}, VideoInfo(8, 8, 2, 8), {"m": {}})], tmp_path / "stage"
+    )
+    assert (staged.case.fields, sorted(staged.case.paths)) == ({}, ["reference_video", "video"])
+    assert [mount.source.name for mount in mounts] == ["stage", "reference_video", "video"]
