@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from harness.api.reading import compare, merge, verify
     from harness.api.reproducing import reproduce, upgrade
     from harness.api.running import Options, evaluate, validate
+    from harness.api.scorer import Scorer
     from harness.api.studies import accept_prompts, align, generate_prompts, prompt_coverage
     from harness.attest.result import Result
     from harness.errors import HarnessError
@@ -19,6 +20,7 @@ __all__ = [
     "HarnessError",
     "Options",
     "Result",
+    "Scorer",
     "accept_prompts",
     "align",
     "bind",
@@ -45,6 +47,7 @@ _HOMES = {
     "harness.api.reproducing": ("reproduce", "upgrade"),
     "harness.api.reading": ("compare", "merge", "verify"),
     "harness.api.running": ("Options", "evaluate", "validate"),
+    "harness.api.scorer": ("Scorer",),
     "harness.api.studies": ("accept_prompts", "align", "generate_prompts", "prompt_coverage"),
     "harness.errors": ("HarnessError",),
     "harness.attest.result": ("Result",),

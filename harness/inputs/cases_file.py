@@ -20,7 +20,7 @@ _Digest = Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]
 _JSON_CELLS = ("conditioning_geometry", "fps", "evaluation_start_ratio", "mask_count", "has_mask")
 
 
-class _CommonFields(msgspec.Struct):
+class CommonFields(msgspec.Struct):
     """What the runner itself reads. A protocol's schema checks the rest."""
 
     sample_id: _Text
@@ -79,7 +79,7 @@ def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | 
         fields = {name: value for name, value in row.items() if value is not None and value != ""}
         if type(fields.get("sample_id")) is int:
             fields["sample_id"] = str(fields["sample_id"])
-        common = msgspec.convert(fields, _CommonFields)
+        common = msgspec.convert(fields, CommonFields)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} {where}: {error}") from None
     paths = {

@@ -15,12 +15,12 @@ from harness.files import as_text, sha256_bytes, sha256_json
 from harness.inputs.case import PATH_FIELDS
 from harness.results.contents import Contents, overlay_name
 from harness.results.manifest import Model
-from harness.results.rows import Row
 from harness.results.terms import inputs_read
 from harness.runner.cache import ScoreCache
 from harness.runner.implementations import providers_of
 from harness.runner.plan import Plan
 from harness.runner.records import record_of
+from harness.runner.rows import row_of, within_schema
 from harness.runner.validation import CaseState, check_cases, inspect_videos, problems_of
 from harness.runner.work import Executor, MetricSetup, NetworkSetup, Setup
 from harness.weights.by_metric import obtain_for_metrics, weight_digests
@@ -76,7 +76,10 @@ class Run:
             weights=weights,
             environments=[replace(environment, providers=dict(ChainMap(*providers.values())))],
             cases=self.cases,
-            rows=[self._row(*each) for each in outcomes],
+            rows=[
+                row_of(state.case.sample_id, metric, plan.protocols[metric], outcome)
+                for state, metric, outcome in outcomes
+            ],
             inputs=self._inputs(),
             overlays={
                 overlay_name(state.case.sample_id, metric): outcome.overlay
@@ -115,12 +118,9 @@ class Run:
             state.inputs.check_unchanged()
             if outcome is None:
                 raise CaseError("the worker returned no row")
-            row = msgspec.json.decode(msgspec.json.encode(self._row(state, metric, outcome)))
-            if problems := self.plan.protocols[metric].row_schema.problems(row):
-                raise CaseError(f"the row breaks the protocol's schema: {'; '.join(problems)}")
         except CaseError as error:
             return failure(error)
-        return outcome
+        return within_schema(state.case.sample_id, metric, self.plan.protocols[metric], outcome)
 
     def _key(self, state: CaseState, metric: str) -> str:
         """Only what the metric reads is in the key, so that a new prompt or tag costs no scoring."""
@@ -130,20 +130,6 @@ class Run:
         digests = inputs_read(state.inputs.digests, reads)
         content = [self._contexts[metric], sorted(seen.paths), digests, fields, seen.converter]
         return sha256_bytes(msgspec.json.encode(content, order="sorted"))
-
-    def _row(self, state: CaseState, metric: str, outcome: Outcome) -> Row:
-        score = None if outcome.raw is None else self.plan.metric(metric).scale.score(outcome.raw)
-        protocol = self.plan.protocols[metric].name
-        return Row(
-            state.case.sample_id,
-            metric,
-            protocol,
-            outcome.status,
-            outcome.raw,
-            score,
-            outcome.reason,
-            outcome.details,
-        )
 
     def _inputs(self) -> dict[str, str]:
         """The videos, and the other inputs that lie under VIDEOS, by their paths from there."""

@@ -53,16 +53,16 @@ class Problem:
 
 def check_cases(plan: Plan) -> list[CaseState]:
     """Check each case against its protocols' schemas, and digest its files."""
-    schema_failures = _schema_failures(plan)
+    left_out = schema_failures(plan)
     with ThreadPoolExecutor(_THREADS) as pool:
         states = list(map(CaseState, plan.cases, pool.map(fingerprint, plan.cases)))
-    for state, failures in zip(states, schema_failures, strict=True):
+    for state, failures in zip(states, left_out, strict=True):
         error = state.inputs.error
         state.outcomes = dict.fromkeys(plan.protocols, failure(error)) | failures if error else failures
     return states
 
 
-def _schema_failures(plan: Plan) -> list[Outcomes]:
+def schema_failures(plan: Plan) -> list[Outcomes]:
     """A case that breaks a schema fails its own rows. If all of them do, the input is of the wrong kind."""
     failures: list[Outcomes] = [{} for _ in plan.cases]
     labels = [labels_of(case.fields) for case in plan.cases]
