@@ -118,7 +118,7 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
 
 def write_new(path: Path, content: bytes) -> None:
     """For a file that a user names: it never replaces one that differs."""
-    if path.exists() and (not path.is_file() or path.read_bytes() != content):
+    if os.path.lexists(path) and (not path.is_file() or path.read_bytes() != content):
         raise InputError(f"{path} exists; choose another name, or remove it")
     write_atomically(path, content)
 

@@ -64,7 +64,7 @@ def test_names_to_be_signed_must_be_utf_8(result, videos, tmp_path):
 
 def test_a_link_that_leads_to_itself_is_bad_input(result, videos, tmp_path):
     (tmp_path / "loop").symlink_to("loop")
-    for command in (("run", videos, *QUICK), ("leaderboard", result)):
+    for command in (("run", videos, *QUICK), ("leaderboard", result), ("export", result, "--format", "csv")):
         harness(*command, "-o", tmp_path / "loop", code=2)
 
 
