@@ -50,7 +50,8 @@ class Clip:
         self._class_token = state["visual.class_embedding"]
         self._positions = state["visual.positional_embedding"]
         self._first_norm = vit.Norm(*vit.take_affine(state, "visual.ln_pre."), _EPS)
-        self._blocks = [vit.Block(state, names, size.heads, _EPS, quick_gelu=True) for names in size.blocks()]
+        settings = vit.Settings(size.heads, _EPS, quick_gelu=True, tokens=len(self._positions))
+        self._transformer = vit.Transformer(state, size.blocks(), settings)
         self._last_norm = vit.Norm(*vit.take_affine(state, "visual.ln_post."), _EPS)
         self._project = Linear(state["visual.proj"].T)
 
@@ -59,7 +60,7 @@ class Clip:
             raise ValueError(f"CLIP takes [B, 3, {_IMAGE_SIDE}, {_IMAGE_SIDE}], not {list(pixels.shape)}")
         tokens = vit.with_class_token(self._class_token, self._embed(vit.patches_of(pixels, self._patch)))
         tokens = self._first_norm(tokens + self._positions)
-        return self._project(self._last_norm(vit.class_token_after(self._blocks, tokens)))
+        return self._project(self._last_norm(self._transformer(tokens)))
 
 
 def _size(architecture: Mapping[str, Any]) -> _Size:

@@ -25,13 +25,13 @@ class Dino:
         self._embed = Linear(*vit.take_affine(state, "patch_embed.proj."))
         self._class_token = state["cls_token"]
         self._trained_positions = state["pos_embed"]
-        self._blocks = [vit.Block(state, names, _HEADS, _EPS) for names in _BLOCKS]
+        self._transformer = vit.Transformer(state, _BLOCKS, vit.Settings(_HEADS, _EPS))
         self._norm = vit.Norm(*vit.take_affine(state, "norm."), _EPS)
 
     def __call__(self, pixels: Tensor) -> Tensor:
         tokens = vit.with_class_token(self._class_token, self._embed(vit.patches_of(pixels, _PATCH)))
         tokens = tokens + self._positions(*pixels.shape[2:])
-        return self._norm(vit.class_token_after(self._blocks, tokens))
+        return self._norm(self._transformer(tokens))
 
     def _positions(self, height: int, width: int) -> Tensor:
         if height == width and height // _PATCH == _GRID:

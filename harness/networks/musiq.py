@@ -68,7 +68,7 @@ class Musiq:
         self._class_token = encoder.cls
         self._positions = encoder.posembed_input.position_emb[0]
         self._scales = encoder.scaleembed_input.scale_emb
-        self._blocks = [_block(stock) for stock in encoder.transformer.values()]
+        self._transformer = _transformer(encoder.transformer)
         self._head = torch.nn.Sequential(encoder.encoder_norm, model.head)
         self._grids: dict[tuple[int, int, int], Tensor] = {}
 
@@ -89,7 +89,7 @@ class Musiq:
         grids = [(-(-level.shape[2] // side), -(-level.shape[3] // side)) for level in pyramid]
         tokens += torch.cat([self._grid_embedding(scale, *grid) for scale, grid in enumerate(grids)])
         tokens = vit.with_class_token(self._class_token, tokens)
-        quality: Tensor = self._head(vit.class_token_after(self._blocks, tokens))[:, 0]
+        quality: Tensor = self._head(self._transformer(tokens))[:, 0]
         return quality
 
     def _grid_embedding(self, scale: int, rows: int, columns: int) -> Tensor:
@@ -103,11 +103,13 @@ class Musiq:
         return self._grids[key]
 
 
-def _block(stock: Any) -> vit.Block:
-    state = stock.state_dict()
-    parts = [vit.take_affine(state, f"attention.{part}.") for part in ("query", "key", "value")]
-    state["attention.qkv.weight"], state["attention.qkv.bias"] = stack(*parts)
-    return vit.Block(state, _BLOCK, stock.attention.num_heads, stock.norm1.eps)
+def _transformer(stock: Any) -> vit.Transformer:
+    state, blocks = stock.state_dict(), [_BLOCK.under(f"{name}.") for name in stock]
+    for name, names in zip(stock, blocks, strict=True):
+        parts = [vit.take_affine(state, f"{name}.attention.{part}.") for part in ("query", "key", "value")]
+        state[f"{names.qkv}weight"], state[f"{names.qkv}bias"] = stack(*parts)
+    first = next(iter(stock.values()))
+    return vit.Transformer(state, blocks, vit.Settings(first.attention.num_heads, first.norm1.eps))
 
 
 def _unfilled_model() -> Any:

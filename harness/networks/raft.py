@@ -63,9 +63,9 @@ class Raft:
         correlation = Correlation(first_features, second_features, self._levels, self._radius)
         flow = torch.zeros_like(hidden[:, :2], dtype=torch.float32)
         for _ in range(self._iterations):
-            motion = self._motion(correlation(flow), flow)
+            inputs = join(hidden, self._motion(correlation(flow), flow), flow)
             for cell in cells:
-                hidden = cell(hidden, motion, flow)
+                hidden = cell(hidden, inputs)
             flow = flow + self._step(hidden)
         return self._upsample(hidden, flow)
 
@@ -75,6 +75,8 @@ class _GruCell:
 
     def __init__(self, parameters: Parameters, index: int, size: tuple[int, int]) -> None:
         kernels = [(parameters / f"conv{gate}{index}").kernel(3 * _WIDTH, _WIDTH, size) for gate in "zrq"]
+        # tanh(x) is 2 sigmoid(2x) - 1, and torch's sigmoid is several times faster on some processors.
+        kernels[2] = Kernel(2 * kernels[2].weight, 2 * kernels[2].bias)
         weight, bias = (torch.cat(parts) for parts in zip(*kernels, strict=True))
         on_hidden, on_context, on_motion = weight.chunk(3, dim=1)
         gates, candidate = torch.cat([on_hidden, on_motion], dim=1).tensor_split([2 * _WIDTH])
@@ -82,17 +84,19 @@ class _GruCell:
         self._gates = Convolution(Kernel(gates, bias.new_zeros(2 * _WIDTH)))
         self._candidate = Convolution(Kernel(candidate, bias.new_zeros(_WIDTH)))
 
-    def with_context(self, context: Tensor) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    def with_context(self, context: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
         """The cell for one pair. The context never changes, so its share is computed once, here."""
         gate_share, candidate_share = self._context(context).tensor_split([2 * _WIDTH], dim=1)
+        minus_one = gate_share.new_full((), -1)
 
-        def advance(hidden: Tensor, motion: Tensor, flow: Tensor) -> Tensor:
-            inputs = join(hidden, motion, flow)
+        def advance(hidden: Tensor, inputs: Tensor) -> Tensor:
+            """`inputs` joins the hidden state, the motion and the flow. It is left with the new hidden state."""
             update, reset = self._gates(inputs).add_(gate_share).sigmoid_().chunk(2, dim=1)
             inputs[:, :_WIDTH].mul_(reset)
-            # tanh(x) = 2 sigmoid(2x) - 1, and torch's sigmoid is several times faster on some processors.
-            candidate = self._candidate(inputs).add_(candidate_share).mul_(2).sigmoid_().mul_(2).sub_(1)
-            return hidden.lerp(candidate, update)
+            candidate = self._candidate(inputs).add_(candidate_share).sigmoid_()
+            hidden.lerp_(torch.add(minus_one, candidate, alpha=2, out=candidate), update)
+            inputs[:, :_WIDTH] = hidden
+            return hidden
 
         return advance
 

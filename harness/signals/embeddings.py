@@ -52,7 +52,7 @@ class Embedding(NetworkSignal[Tensor]):
 
     preprocessing: Preprocessing
     kept = "for_the_video"
-    batch = Batch(cpu=4, cuda=64)
+    batch = Batch(cpu=16, cuda=64)
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         pixels = preprocess([frame for (frame,) in windows], self.preprocessing, tools)

@@ -4,6 +4,7 @@ import torch.nn.functional as F
 
 from harness.networks.kernels import winograd
 from harness.networks.kernels.convolution import Convolution, relu
+from harness.networks.kernels.routes import Route
 from harness.networks.layers.residual import instance_normalised
 from harness.networks.loading.parameters import Kernel, Parameters
 from harness.networks.seeded import seeded_state
@@ -27,7 +28,7 @@ def plain(images, kernel, stride=1, groups=1):
 @pytest.mark.parametrize("size", winograd.KERNEL_SIZES)
 @pytest.mark.parametrize("band", [8, 128], ids=["many bands", "one band"])
 def test_winograd_equals_the_plain_convolution_at_any_size(size, band, monkeypatch):
-    monkeypatch.setattr(winograd, "_BAND_PRODUCTS_PER_CHANNEL", band)
+    monkeypatch.setattr(winograd, "_BAND_PRODUCTS_PER_CHANNEL", dict.fromkeys(Route, band))
     kernel = random_kernel(44, 21, size)
     convolution = Convolution(kernel, relu)
     for batch, height, width in [(1, 1, 1), (1, 8, 12), (2, 13, 7), (1, 3, 70), (2, 33, 30)]:

@@ -35,6 +35,7 @@ def plain_windows(source, target, flow, levels, radius):
 @pytest.mark.parametrize("reach", [0.5, 4, 30])
 def test_windows_equal_the_plain_lookup(batch, height, width, stored, reach, monkeypatch):
     monkeypatch.setattr(correlation, "_CPU_PIECE_BYTES", 5000)
+    monkeypatch.setattr(correlation, "_TILE", (4, 3))
     torch.manual_seed(0)
     source, target = torch.randn(2, batch, 12, height, width)
     flow = reach * torch.randn(batch, 2, height, width)

@@ -73,6 +73,17 @@ def test_clip_equals_open_clip_at_any_batch_size(clip_state, route):
         network(pixels(1, 224, 230))
 
 
+def test_images_with_many_tokens_equal_open_clip_at_any_batch_size(route, monkeypatch):
+    monkeypatch.setitem(
+        clip._MODELS, "narrow", clip._Size(patch=14, width=576, depth=2, heads=9, embedding=8)
+    )
+    state = seeded_state(clip.layout({"model": "narrow"}))
+    stock = _build_vision_tower(8, {"layers": 2, "width": 576, "patch_size": 14}, quick_gelu=True).eval()
+    network, images = clip.load(state, {"model": "narrow"}, CPU), pixels(2)
+    stock.load_state_dict({name.removeprefix("visual."): value for name, value in state.items()})
+    torch.testing.assert_close(network(images), stock(images), atol=5e-5, rtol=0)
+
+
 def test_dino_equals_timm_at_the_trained_size(dino_pair):
     network, stock = dino_pair
     images = pixels(2)

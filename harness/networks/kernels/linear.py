@@ -27,10 +27,19 @@ _POINTWISE_MAX_INPUTS = 2048
 
 
 class Linear:
-    """`activation(x @ weight.T + bias)`. A 1x1 convolution's weight is accepted too."""
+    """`activation(x @ weight.T + bias)`. A 1x1 convolution's weight is accepted too.
 
-    def __init__(self, weight: Tensor, bias: Tensor | None = None, activation: Activation = "none") -> None:
-        self._product = _best_product(weight.flatten(1), bias)
+    `rows` is the usual number of rows in `x`, if it is known. A kernel can then prepare itself at once.
+    """
+
+    def __init__(
+        self,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        activation: Activation = "none",
+        rows: int | None = None,
+    ) -> None:
+        self._product = _best_product(weight.flatten(1), bias, rows)
         self._activation = activation
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -47,12 +56,32 @@ class Linear:
         return result.add_(residual) if same_rows and result.dtype == residual.dtype else residual + result
 
 
-def _best_product(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
+class Perceptron:
+    """Two linear layers with an activation between them, as a residual branch."""
+
+    def __init__(
+        self, first: Affine, second: Affine, activation: Activation, rows: int | None = None
+    ) -> None:
+        # On AVX2 a wide hidden layer is cut into parts, so that each sum suits the faster kernel.
+        count = -(-len(first[1]) // _POINTWISE_MAX_INPUTS) if route_of(first[0]) is Route.AVX2 else 1
+        parts = zip(first[0].chunk(count), first[1].chunk(count), second[0].chunk(count, dim=1), strict=True)
+        self._parts = [
+            (Linear(inward, bias, activation, rows), Linear(outward, None if index else second[1], rows=rows))
+            for index, (inward, bias, outward) in enumerate(parts)
+        ]
+
+    def add_to(self, residual: Tensor, x: Tensor) -> Tensor:
+        for inward, outward in self._parts:
+            residual = outward.add_to(residual, inward(x))
+        return residual
+
+
+def _best_product(weight: Tensor, bias: Tensor | None, rows: int | None) -> Callable[[Tensor], Tensor]:
     route = route_of(weight)
     if route is Route.AVX512 and onednn.products_work():
         return onednn.PackedProduct(weight, bias)
     if route is Route.AVX2 and weight.shape[1] <= _POINTWISE_MAX_INPUTS and onednn.convolutions_work():
-        return onednn.PointwiseProduct(weight, bias)
+        return onednn.PointwiseProduct(weight, bias, rows)
     return partial(F.linear, weight=weight, bias=bias)
 
 

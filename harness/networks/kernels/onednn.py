@@ -54,15 +54,18 @@ class PackedConvolution:
         self._packed_for: torch.Size | None = None
         self._bias = None if bias is None else bias.contiguous()
 
-    def __call__(self, images: Tensor, repack: bool = True) -> Tensor:
-        """Without `repack`, an input of another shape leaves the weight as it is packed."""
-        # The packing depends on the input's shape. With a wrong one, oneDNN converts the weight on every call,
-        # and up to thirty times more slowly than this.
-        if self._packed_for is None or (repack and self._packed_for != images.shape):
-            self._weight = torch.ops.mkldnn._reorder_convolution_weight(
-                self._weight.to_dense().contiguous(), *self._geometry, images.shape
-            )
-            self._packed_for = images.shape
+    def pack_for(self, shape: torch.Size) -> None:
+        """The packing depends on the input's shape.
+
+        With a wrong one, oneDNN converts the weight on every call, and up to thirty times more slowly than this.
+        """
+        if self._packed_for != shape:
+            dense = self._weight.to_dense().contiguous()
+            self._weight = torch.ops.mkldnn._reorder_convolution_weight(dense, *self._geometry, shape)
+            self._packed_for = shape
+
+    def __call__(self, images: Tensor) -> Tensor:
+        self.pack_for(images.shape)
         result: Tensor = torch.ops.mkldnn._convolution_pointwise(
             images, self._weight, self._bias, *self._geometry, "none", [], ""
         )
@@ -72,8 +75,10 @@ class PackedConvolution:
 class PointwiseProduct:
     """`x @ weight.T + bias` as a 1x1 convolution, for which oneDNN has a better AVX2 kernel than for a product."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, rows: int | None = None) -> None:
         self._convolution = PackedConvolution(weight[:, :, None, None], bias)
+        if rows:
+            self._convolution.pack_for(torch.Size([1, weight.shape[1], 1, rows]))
 
     def __call__(self, x: Tensor) -> Tensor:
         image = x.contiguous().view(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)

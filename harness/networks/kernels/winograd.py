@@ -1,4 +1,4 @@
-"""Winograd convolution on the CPU: 4x fewer multiplications for 3x3 kernels, 2.5x for 1x5 and 5x1.
+"""Winograd convolution on the CPU: 4x fewer multiplications for 3x3 kernels, 3x for 1x5 and 5x1.
 
 A tile of outputs is `A @ ((G @ kernel) * (B @ patch))`. With channels last, applying B or A to an image is
 a weighted sum of whole pixels, which is what `embedding_bag` computes: it cuts the tiles, pads with zeros and
@@ -6,7 +6,8 @@ transforms in one pass. The products in between are one grouped 1x1 convolution.
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from copy import copy
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,20 @@ from numpy.polynomial.polynomial import polyfromroots
 from torch import Tensor
 
 from harness.networks.kernels.onednn import PackedConvolution
+from harness.networks.kernels.routes import Route, route_of
 
 KERNEL_SIZES = ((3, 3), (1, 5), (5, 1))
 
-_TILE = 4  # outputs per tile along an axis that the kernel spans
-# Interpolation points by kernel side, besides infinity. These keep float32 rounding small.
-_POINTS = {1: (), 3: (0, 0.625, -0.625, 1.5, -1.5), 5: (0, 1, -1, 0.5, -0.5, 2, -2)}
+# Interpolation points by kernel side, besides infinity. These keep float32 rounding small. They give tiles of 4x4
+# outputs for a 3x3 kernel, and of 6 outputs for the others.
+_POINTS = {
+    1: (),
+    3: (0, 0.625, -0.625, 1.5, -1.5),
+    5: (0, 0.4375, -0.4375, 0.8125, -0.8125, 1.25, -1.25, 2.25, -2.25),
+}
 # An image is worked through in bands of rows. Few channels need small bands, which stay in the cache; many
-# channels need large ones, which repay reading the kernel.
-_BAND_PRODUCTS_PER_CHANNEL = 128
+# channels need large ones, which repay reading the kernel. AVX2 waits less on memory, so its bands are larger.
+_BAND_PRODUCTS_PER_CHANNEL = {Route.AVX2: 512, Route.AVX512: 128}
 
 
 class _Transforms(NamedTuple):
@@ -70,13 +76,15 @@ class WinogradConvolution:
         )
         self._outputs = outputs
         self._tile_inputs = products * inputs
-        self._band_pixels = _BAND_PRODUCTS_PER_CHANNEL * inputs // products * len(transforms.output)
+        self._tile_height = len(_axis_transforms(height).output)
+        band_products = _BAND_PRODUCTS_PER_CHANNEL[route_of(weight)] * inputs
+        self._band_pixels = band_products // products * len(transforms.output)
 
     def __call__(self, images: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
         """`activation` is applied to [pixels, channels] pieces of the result, and may work in place."""
         batch, _, height, width = images.shape
         bands = -(-height * width // self._band_pixels)
-        rows = -(-height // (_TILE * bands)) * _TILE
+        rows = -(-height // (self._tile_height * bands)) * self._tile_height
         images = images.permute(0, 2, 3, 1).contiguous()
         if batch == 1 and rows >= height:
             return activation(self._band(images[0], 0, height)).view(1, height, width, -1).permute(0, 3, 1, 2)
@@ -87,14 +95,19 @@ class WinogradConvolution:
                 result[top:bottom].flatten(0, 1).copy_(activation(self._band(image, top, bottom)))
         return results.permute(0, 3, 1, 2)
 
+    @cached_property
+    def _multiply_last(self) -> PackedConvolution:
+        """The last of several bands is often shorter, and then needs the weight in a packing of its own."""
+        return copy(self._multiply)
+
     def _band(self, image: Tensor, top: int, bottom: int) -> Tensor:
         height, width, _ = image.shape
         reach = self._size[0] // 2
         above, below = min(reach, top), min(reach, height - bottom)
         to_tiles, to_pixels = _plan(self._size, above, bottom - top, below, width)
         tiles = to_tiles(image[top - above : bottom + below].flatten(0, 1))
-        tiles = tiles.view(1, 1, -1, self._tile_inputs).permute(0, 3, 1, 2)
-        products = self._multiply(tiles, repack=top == 0)  # The last band is often shorter than the rest.
+        multiply = self._multiply_last if top and bottom == height else self._multiply
+        products = multiply(tiles.view(1, 1, -1, self._tile_inputs).permute(0, 3, 1, 2))
         return to_pixels(products.permute(0, 2, 3, 1).reshape(-1, self._outputs))
 
 

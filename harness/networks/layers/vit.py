@@ -1,6 +1,6 @@
 """The pre-norm transformer that CLIP, DINO and MUSIQ share. Only its class token is read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,9 +10,13 @@ from torch import Tensor
 
 from harness.networks.checkpoint import Layout, State
 from harness.networks.kernels.attention import attend
-from harness.networks.kernels.linear import Affine, Linear
+from harness.networks.kernels.linear import Affine, Linear, Perceptron
+from harness.networks.kernels.routes import Route, route_of
 
 _QUICK_GELU_SLOPE = 1.702
+# On AVX2, an image with this many tokens fills the products alone. One at a time, the weights keep one packing
+# whatever the batch's size.
+_ENOUGH_TOKENS = 256
 
 
 class BlockNames(NamedTuple):
@@ -65,39 +69,71 @@ class Norm:
         return F.layer_norm(x, self.weight.shape, self.weight, self.bias, self.eps)
 
 
-class Block:
-    """A block takes its tensors out of `state`, and may change them."""
+class Settings(NamedTuple):
+    heads: int
+    eps: float
+    quick_gelu: bool = False
+    tokens: int | None = None  # of one image, if that never varies
 
-    def __init__(
-        self, state: State, names: BlockNames, heads: int, eps: float, quick_gelu: bool = False
-    ) -> None:
-        self._heads = heads
+
+class Transformer:
+    """Tokens [batch, tokens, width] to the first token [batch, width] after every block.
+
+    It takes its tensors out of `state`, and may change them.
+    """
+
+    def __init__(self, state: State, blocks: Sequence[BlockNames], settings: Settings) -> None:
+        self._blocks = [_Block(state, names, settings, last=names is blocks[-1]) for names in blocks]
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        if len(tokens) > 1 and tokens.shape[1] >= _ENOUGH_TOKENS and route_of(tokens) is Route.AVX2:
+            return torch.cat([self(image) for image in torch.split(tokens, 1)])
+        for block in self._blocks:
+            tokens = block(tokens)
+        return tokens[:, 0]
+
+
+class _Block:
+    """The `last` block computes the first token alone."""
+
+    def __init__(self, state: State, names: BlockNames, settings: Settings, last: bool) -> None:
+        heads, eps, quick_gelu, tokens = settings
+        rows = tokens if tokens and tokens >= _ENOUGH_TOKENS and not last else None
         self._attention_norm = Norm(*take_affine(state, names.attention_norm), eps)
-        self._qkv = Linear(*take_affine(state, names.qkv))
-        self._attention_out = Linear(*take_affine(state, names.attention_out))
+        qkv = take_affine(state, names.qkv)
+        self._attend = _first_token_attention(qkv, heads) if last else _attention(qkv, heads, rows)
+        self._attention_out = Linear(*take_affine(state, names.attention_out), rows=rows)
         self._mlp_norm = Norm(*take_affine(state, names.mlp_norm), eps)
-        in_weight, in_bias = take_affine(state, names.mlp_in)
-        out_weight, out_bias = take_affine(state, names.mlp_out)
-        if quick_gelu:  # x * sigmoid(a * x) is swish(a * x) / a, and swish fuses with the product
-            self._mlp_in = Linear(in_weight.mul_(_QUICK_GELU_SLOPE), in_bias * _QUICK_GELU_SLOPE, "swish")
-            self._mlp_out = Linear(out_weight.div_(_QUICK_GELU_SLOPE), out_bias)
-        else:
-            self._mlp_in = Linear(in_weight, in_bias, "gelu")
-            self._mlp_out = Linear(out_weight, out_bias)
+        first, second = take_affine(state, names.mlp_in), take_affine(state, names.mlp_out)
+        if quick_gelu:  # x * sigmoid(a * x) is swish(a * x) / a, and swish is a single operator.
+            first[0].mul_(_QUICK_GELU_SLOPE)
+            first[1].mul_(_QUICK_GELU_SLOPE)
+            second[0].div_(_QUICK_GELU_SLOPE)
+        self._mlp = Perceptron(first, second, "swish" if quick_gelu else "gelu", rows)
 
-    def __call__(self, tokens: Tensor, keep: int | None = None) -> Tensor:
-        """The first `keep` output tokens (by default all) for `tokens` [batch, tokens, width]."""
-        qkv = self._qkv(self._attention_norm(tokens))
-        query, key, value = torch.unflatten(qkv, 2, (3, self._heads, -1)).unbind(2)
-        tokens = self._attention_out.add_to(tokens[:, :keep], attend(query[:, :keep], key, value))
-        return self._mlp_out.add_to(tokens, self._mlp_in(self._mlp_norm(tokens)))
+    def __call__(self, tokens: Tensor) -> Tensor:
+        attended = self._attend(self._attention_norm(tokens))
+        tokens = self._attention_out.add_to(tokens[:, : attended.shape[1]], attended)
+        return self._mlp.add_to(tokens, self._mlp_norm(tokens))
 
 
-def class_token_after(blocks: Sequence[Block], tokens: Tensor) -> Tensor:
-    """The first token [batch, width] after every block. The last block computes no other."""
-    for block in blocks[:-1]:
-        tokens = block(tokens)
-    return blocks[-1](tokens, keep=1)[:, 0]
+def _attention(qkv: Affine, heads: int, rows: int | None) -> Callable[[Tensor], Tensor]:
+    project = Linear(*qkv, rows=rows)
+    return lambda tokens: attend(*torch.unflatten(project(tokens), 2, (3, heads, -1)).unbind(2))
+
+
+def _first_token_attention(qkv: Affine, heads: int) -> Callable[[Tensor], Tensor]:
+    """With one query, the keys' projection is cheaper on the query, and the values' on their weighted mean."""
+    (to_query, to_key, to_value), (query_bias, _, value_bias) = (tensor.chunk(3) for tensor in qkv)
+    to_key, to_value = (torch.unflatten(weight, 0, (heads, -1)) for weight in (to_key, to_value))
+
+    def attend_first(tokens: Tensor) -> Tensor:
+        query = F.linear(tokens[:, 0], to_query, query_bias).view(len(tokens), heads, -1)
+        query = torch.einsum("bhc,hcw->bhw", query, to_key)  # Softmax ignores the keys' bias.
+        mixed = F.scaled_dot_product_attention(query, tokens, tokens, scale=to_key.shape[1] ** -0.5)
+        return (torch.einsum("bhw,hcw->bhc", mixed, to_value).flatten(1) + value_bias)[:, None]
+
+    return attend_first
 
 
 def patches_of(pixels: Tensor, side: int) -> Tensor:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks.kernels.attention import attend
-from harness.networks.kernels.linear import Linear, affine, compose
+from harness.networks.kernels.linear import Linear, Perceptron, affine, compose
 from harness.networks.sam2.windows import Group, Windows
 
 # Windows do not see each other, so a CPU takes them in pieces of this size, whose tensors stay in its cache.
@@ -38,8 +38,7 @@ class _Block:
         self._qkv = Linear(weight, F.pad(query_bias, (0, 2 * len(query_bias))))
         weight, bias = affine(stock.attn.proj)
         self._attention_out = Linear(weight, (weight.double() @ value_bias.double() + bias).float())
-        self._mlp_in = Linear(*affine(stock.mlp.layers[0]), "gelu")
-        self._mlp_out = Linear(*affine(stock.mlp.layers[1]))
+        self._mlp = Perceptron(affine(stock.mlp.layers[0]), affine(stock.mlp.layers[1]), "gelu")
 
     def __call__(self, tokens: Tensor, groups: list[Group]) -> Tensor:
         if not self.window or tokens.device.type != "cpu" or len(tokens) <= _CPU_TOKENS:
@@ -59,7 +58,7 @@ class _Block:
         else:
             attended = attend(*qkv.view(1, len(qkv), 3, self._heads, -1).unbind(2))[0]
         tokens = self._attention_out.add_to(tokens, attended)
-        return self._mlp_out.add_to(tokens, self._mlp_in(self._norm2(tokens)))
+        return self._mlp.add_to(tokens, self._norm2(tokens))
 
     def _attend_in_windows(self, qkv: Tensor, group: Group) -> Tensor:
         width = qkv.shape[1] // 3

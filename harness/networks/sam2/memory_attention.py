@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from harness.networks.kernels.linear import Linear, affine, compose, stack
+from harness.networks.kernels.linear import Linear, Perceptron, affine, compose, stack
 from harness.networks.sam2.recall import Memory, Recall, attend_with_one_head, rotate
 
 
@@ -20,8 +20,7 @@ class _Layer:
         self._query = Linear(*affine(cross.q_proj))
         self._recall = Recall(affine(cross.k_proj), turns)
         self._widen = Linear(*compose(affine(cross.v_proj), affine(cross.out_proj)))
-        self._mlp_in = Linear(*affine(stock.linear1), "relu")
-        self._mlp_out = Linear(*affine(stock.linear2))
+        self._mlp = Perceptron(affine(stock.linear1), affine(stock.linear2), "relu")
 
     def __call__(self, tokens: Tensor, memory: Memory) -> Tensor:
         """`tokens` has one row per object, or a single row while it is the same for all of them."""
@@ -29,7 +28,7 @@ class _Layer:
         tokens = tokens + attend_with_one_head(rotate(query, self._turns), rotate(key, self._turns), value)
         query = rotate(self._query(self._norm2(tokens)), self._turns)
         tokens = self._widen.add_to(tokens, self._recall(query, memory))
-        return self._mlp_out.add_to(tokens, self._mlp_in(self._norm3(tokens)))
+        return self._mlp.add_to(tokens, self._norm3(tokens))
 
 
 class MemoryAttention:
