@@ -1,16 +1,33 @@
 """Check numbers that were never signed."""
 
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.api.reading import Paths, StrPath
-from harness.api.running import Options, plan_for, write_run
+import msgspec
+
+from harness.api.reading import Paths, StrPath, as_list
+from harness.api.running import Options, plan_for, score, write_run
 from harness.errors import InputError
-from harness.files import pretty_json, write_atomically
-from harness.formats.agreement import Agreement, check_claims, relevant_claims
-from harness.formats.published import read_claims
+from harness.files import pretty_json, read_document, write_atomically
+from harness.formats.agreement import Agreement, Totals, metrics_behind
+from harness.formats.claims import Claim
+from harness.formats.explaining import Explainer
+from harness.formats.published import match_metrics, match_videos, read_claims, without_failures
+from harness.formats.variants import Combination, converter_of, varied_protocol
+from harness.inputs.case import Case
+from harness.protocol.applicability import ONLY_METRICS
+from harness.protocol.shipped import load_with_included
+from harness.results.contents import Contents
 from harness.results.manifest import Model
+from harness.results.rows import Row
+from harness.runner.plan import Plan
 from harness.runner.scoring import Run
+
+log = logging.getLogger(__name__)
+AGREEMENT = "agreement.json"
 
 
 def check_published(
@@ -20,28 +37,113 @@ def check_published(
     output: StrPath,
     *,
     cases: StrPath | None = None,
+    metrics: Sequence[str] = (),
     model_name: str | None = None,
     options: Options | None = None,
 ) -> Agreement:
-    """Score the videos that unsigned numbers are about. `output` gets a signed result and `agreement.json`."""
+    """Score the videos that unsigned numbers are about, and explain a difference where a known variant can.
+
+    `output` gets `agreement.json` and a signed result, which follows the protocols and knows of no variant.
+    """
+    options = replace(options or Options(), cache=False)
+    _require_replaceable(Path(output) / AGREEMENT)
     plan = plan_for(videos, protocols, cases, (), None)
     totals = {
-        name: terms for each in plan.protocols.values() for name, terms in each.definition.totals.items()
+        name: terms
+        for reference in as_list(protocols)
+        for protocol in load_with_included(reference)
+        for name, terms in protocol.definition.totals.items()
     }
-    claims, others = relevant_claims(
-        read_claims(Path(published), model_name), [*plan.protocols, *totals], plan.cases
-    )
-    needed = {metric for each in claims for metric in totals.get(each.metric, [each.metric])}
-    ids = {each.sample_id for each in claims} - {None}
-    plan = replace(
-        plan,
-        protocols={metric: protocol for metric, protocol in plan.protocols.items() if metric in needed},
-        cases=[case for case in plan.cases if not ids or case.sample_id in ids],
-    )
+    known, others = match_metrics(read_claims(Path(published), model_name), [*plan.protocols, *totals])
+    known = match_videos(without_failures(known), plan.cases)
+    claims = _chosen(known, metrics, published)
+    # The cases depend on the whole file, so that a later check of another metric extends the same result.
+    plan = _narrowed(plan, _cases_of_metrics(known, plan, totals))
+    plan = _with_metrics(plan, {metric for claim in claims for metric in metrics_behind(claim, totals)})
     if not plan.cases:
         raise InputError(f"none of the videos in {published} is in {videos}")
-    model = Model(model_name or plan.root.name)
-    result = write_run(Run(plan), model, Path(output), replace(options or Options(), cache=False))
-    agreement = check_claims(claims, others, result.contents, result.summary)
-    write_atomically(result.path / "agreement.json", pretty_json(agreement))
+    result = write_run(Run(plan), Model(model_name or plan.root.name), Path(output), options)
+
+    def rescore(variants: Combination, wanted: Mapping[str, Collection[str]]) -> list[Row]:
+        log.info("trying %s for %s", " with ".join(each.name for each in variants), ", ".join(wanted))
+        return score_variants(_narrowed(plan, wanted), variants, options).rows
+
+    left_out = sorted({claim.metric for claim in known} - {claim.metric for claim in claims})
+    agreement = Explainer(claims, result.contents, totals, rescore).agreement(others, left_out)
+    _require_replaceable(result.path / AGREEMENT)
+    write_atomically(result.path / AGREEMENT, pretty_json(agreement))
     return agreement
+
+
+def score_variants(plan: Plan, variants: Combination, options: Options) -> Contents:
+    """Scores that are never signed, and that neither come from the cache nor go into it."""
+    varied = replace(
+        plan,
+        cases=[msgspec.structs.replace(case, converter=converter_of(variants)) for case in plan.cases],
+        protocols={
+            metric: varied_protocol(protocol, variants) for metric, protocol in plan.protocols.items()
+        },
+    )
+    return score(Run(varied), Model("variant"), replace(options, cache=False))
+
+
+def _require_replaceable(path: Path) -> None:
+    if not path.exists():
+        return
+    try:
+        read_document(path, Agreement, "an agreement")
+    except InputError:
+        raise InputError(f"{path} was not written by harness; choose another folder, or move it") from None
+
+
+def _chosen(claims: Sequence[Claim], metrics: Sequence[str], published: StrPath) -> list[Claim]:
+    names = sorted({claim.metric for claim in claims})
+    if not names:
+        raise InputError(f"{published} has no value for any metric of these protocols")
+    if unknown := [name for name in metrics if name not in names]:
+        raise InputError(
+            f"{published} has no value for {', '.join(unknown)}; under these protocols it has {', '.join(names)}"
+        )
+    chosen = [claim for claim in claims if not metrics or claim.metric in metrics]
+    if problem := next((claim.unreadable for claim in chosen if claim.unreadable), None):
+        raise InputError(problem)
+    return chosen
+
+
+def _cases_of_metrics(claims: Sequence[Claim], plan: Plan, totals: Totals) -> dict[str, Collection[str]]:
+    """The sample ids of each metric: those that the file lists for it, or else all that it applies to.
+
+    In VBench's standard mode, each dimension has videos of its own.
+    """
+    listed = defaultdict(set)
+    for claim in claims:
+        if claim.sample_id is not None:
+            listed[claim.metric].add(claim.sample_id)
+    metrics = {metric for claim in claims for metric in metrics_behind(claim, totals)}
+    if lacking := sorted(metrics - plan.protocols.keys()):
+        raise InputError(f"a published total includes {', '.join(lacking)}, which these protocols lack")
+    return {
+        metric: listed[metric]
+        or {case.sample_id for case in plan.cases if metric in case.fields.get(ONLY_METRICS, [metric])}
+        for metric in metrics
+    }
+
+
+def _with_needed(plan: Plan, metrics: Collection[str]) -> list[str]:
+    return sorted({*metrics, *filter(None, (plan.metric(name).needs for name in metrics))})
+
+
+def _with_metrics(plan: Plan, metrics: Collection[str]) -> Plan:
+    return replace(plan, protocols={name: plan.protocols[name] for name in _with_needed(plan, metrics)})
+
+
+def _narrowed(plan: Plan, sample_ids: Mapping[str, Collection[str]]) -> Plan:
+    """A plan that scores each metric on these cases only."""
+    plan, cases = _with_metrics(plan, sample_ids), list[Case]()
+    for case in plan.cases:
+        own = _with_needed(plan, [metric for metric in sample_ids if case.sample_id in sample_ids[metric]])
+        if own == list(plan.protocols) and ONLY_METRICS not in case.fields:
+            cases.append(case)
+        elif own:
+            cases.append(msgspec.structs.replace(case, fields=case.fields | {ONLY_METRICS: own}))
+    return replace(plan, cases=cases)

@@ -35,6 +35,13 @@ _PUBLISHED_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
     metavar="PROTOCOL",
     help="For unsigned numbers: what to score with.",
 )
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="NAME",
+    help="For unsigned numbers: only this metric or total.",
+)
 @click.option("--model-name", help="For unsigned numbers: which model's row of a CSV file.")
 @shared.trust
 @shared.execution
@@ -44,6 +51,7 @@ def reproduce(
     videos: Path,
     sample: int | None,
     protocols: tuple[str, ...],
+    metrics: tuple[str, ...],
     model_name: str | None,
     trust: tuple[Path, ...],
     as_json: bool,
@@ -52,17 +60,19 @@ def reproduce(
     """Score VIDEOS again and compare with RESULT.
 
     RESULT is a signed result, or unsigned numbers: WorldAtlas's per_sample_scores.jsonl, VBench's result
-    JSON, or a CSV of means.
+    JSON, VMBench's results.json or scores.csv, or a CSV of means.
     """
     finding: Audit | Agreement
     if result.is_file() and result.suffix.lower() in _PUBLISHED_SUFFIXES:
         if not protocols or sample:
             raise click.UsageError("unsigned numbers need -p PROTOCOL, and take no --sample")
-        finding = harness.check_published(result, videos, protocols, model_name=model_name, **arguments)
+        finding = harness.check_published(
+            result, videos, protocols, metrics=metrics, model_name=model_name, **arguments
+        )
         show_json(finding) if as_json else show_agreement(finding)
     else:
-        if protocols or model_name:
-            raise click.UsageError("a signed result names its own protocols and model")
+        if protocols or metrics or model_name:
+            raise click.UsageError("a signed result names its own protocols, metrics and model")
         finding = harness.reproduce(result, videos, sample=sample, trust=trust, **arguments)
         show_json(finding) if as_json else _show_audit(finding)
     say(

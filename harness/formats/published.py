@@ -1,128 +1,97 @@
-"""Read numbers that were never signed: WorldAtlas's rows, VBench's result file, or a CSV of means."""
+"""Read numbers that were never signed, and find the metrics and cases that they are about."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-
-import msgspec
+import logging
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
 
 from harness.errors import InputError
-from harness.formats.export import VBENCH_PER_VIDEO_FACTORS, VBENCH_PREFIX
+from harness.formats import vbench, vmbench, worldatlas
+from harness.formats.claims import FAILED, Claim, parse_python_json
+from harness.formats.means import mean_claims
 from harness.inputs import user_files
+from harness.inputs.case import Case
 
-_MODEL_COLUMNS = ("model", "model_name")
-_VALUE_COLUMNS = ("mean", "score", "value")
-_NUMBER = re.compile(r"(?P<whole>[-+]?[0-9]*)(?:[.,](?P<decimals>[0-9]+))?\s*(?P<percent>%)?")
-_COARSEST_ROUNDING = 0.005
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A case's raw value (or None, for not applicable), or a mean of scores."""
-
-    metric: str
-    value: float | None
-    sample_id: str | None = None
-    video_path: str | None = None
-    suite: str | None = None  # a mean from WorldAtlas's leaderboard.csv, on its report scale
-    rounding: float = 0.0  # half of the last digit printed
-    unreadable: str | None = None  # an error, should this turn out to be one of our metrics
-
-    @property
-    def is_mean(self) -> bool:
-        return self.sample_id is None and self.video_path is None
-
-
-class _WorldAtlasMetric(msgspec.Struct):
-    raw: float | None
-    eligibility_status: str | None = None
-
-
-class _WorldAtlasRow(msgspec.Struct):
-    sample_id: str
-    metrics: dict[str, _WorldAtlasMetric]
-
-
-class _VBenchVideo(msgspec.Struct):
-    video_path: str
-    video_results: bool | float
+log = logging.getLogger(__name__)
 
 
 def read_claims(path: Path, model: str | None) -> list[Claim]:
-    if user_files.is_csv(path):
-        return list(_csv_claims(path, model))
-    try:
-        return list(_worldatlas_claims(path) if path.suffix.lower() == ".jsonl" else _vbench_claims(path))
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path} is neither WorldAtlas's .jsonl nor VBench's .json: {error}") from None
+    claims = mean_claims(path, model) if user_files.is_csv(path) else _json_claims(path)
+    if not claims:
+        raise InputError(f"{path} holds no score")
+    return claims
 
 
-def _worldatlas_claims(path: Path) -> Iterator[Claim]:
-    for where, fields in user_files.read_rows(path):
-        try:
-            row = msgspec.convert(fields, _WorldAtlasRow)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{path} {where}: {error}") from None
-        for name, metric in row.metrics.items():
-            if metric.raw is not None or metric.eligibility_status == "not_applicable":
-                yield Claim(name, metric.raw, sample_id=row.sample_id)
+def _json_claims(path: Path) -> list[Claim]:
+    """VBench writes one object. WorldAtlas and VMBench write an object for each video."""
+    if path.suffix.lower() != ".jsonl":
+        document = parse_python_json(user_files.read_text(path), path)
+        if isinstance(document, dict):
+            return list(vbench.result_claims(document, path))
+    claims: list[Claim] = []
+    for where, fields in user_files.read_rows(path, parse=parse_python_json):
+        read = (
+            vmbench.entry_claims
+            if "index" in fields and "metrics" not in fields
+            else worldatlas.sample_claims
+        )
+        claims += read(fields, f"{path} {where}")
+    return claims
 
 
-def _vbench_claims(path: Path) -> Iterator[Claim]:
-    document = user_files.parse_json(user_files.read_text(path), path)
-    for dimension, (mean, videos) in msgspec.convert(
-        document, dict[str, tuple[float, list[_VBenchVideo]]]
-    ).items():
-        yield Claim(VBENCH_PREFIX + dimension, mean)
-        for video in videos:
-            value = video.video_results / VBENCH_PER_VIDEO_FACTORS.get(dimension, 1)
-            yield Claim(VBENCH_PREFIX + dimension, value, video_path=video.video_path)
-
-
-def _csv_claims(path: Path, model: str | None) -> Iterator[Claim]:
-    """A row per metric (metric, mean), or a row per model with a column per metric."""
-    rows = user_files.read_rows(path, ("metric",), *((column,) for column in _MODEL_COLUMNS))
-    models = list(dict.fromkeys(_model_of(row) for _, row in rows))
-    if len(models) > 1 and model not in models:
-        raise InputError(f"{path} holds several models; choose one with --model-name: {', '.join(models)}")
-    for where, row in rows:
-        if len(models) > 1 and _model_of(row) != model:
-            continue
-        if "metric" in row:
-            cells = [
-                (user_files.column_name(row["metric"]), row[name]) for name in _VALUE_COLUMNS if name in row
-            ][:1]
+def match_metrics(claims: Iterable[Claim], names: Collection[str]) -> tuple[list[Claim], list[str]]:
+    """The claims about these metrics and totals, under our names; and the names of the other metrics."""
+    matched, others = [], set()
+    for claim in claims:
+        found = [claim.metric] if claim.metric in names else [each for each in claim.aliases if each in names]
+        if len(found) > 1:
+            raise InputError(f"the published {claim.metric} could be {' or '.join(found)}; give one protocol")
+        if found:
+            matched.append(replace(claim, metric=found[0]))
         else:
-            cells = [
-                (name, text)
-                for name, text in row.items()
-                if name not in _MODEL_COLUMNS and re.search("[0-9]", text)
-            ]
-        for name, text in cells:
-            suite, _, metric = name.rpartition("__")
-            if number := _parse_number(text):
-                yield Claim(metric, number[0], suite=suite or None, rounding=number[1])
-            elif text not in ("-", "n/a", "N/A"):
-                yield Claim(
-                    metric,
-                    None,
-                    suite=suite or None,
-                    unreadable=f"{path} {where}: {name} is {text!r}, not a number",
-                )
+            others.add(claim.metric)
+    if not matched:
+        raise InputError(f"none of the published metrics ({', '.join(sorted(others))}) is in these protocols")
+    return matched, sorted(others)
 
 
-def _model_of(row: dict[str, Any]) -> str:
-    return next((row[column].removeprefix("'") for column in _MODEL_COLUMNS if column in row), "")
+def without_failures(claims: Sequence[Claim]) -> list[Claim]:
+    for metric, count in Counter(claim.metric for claim in claims if claim.value == FAILED).items():
+        log.warning("%s failed for its publisher in %d of the cases, which are not checked", metric, count)
+    return [claim for claim in claims if claim.value != FAILED]
 
 
-def _parse_number(text: str) -> tuple[float, float] | None:
-    """The value and its rounding. Scores lie between 0 and 1, so a comma can only be a decimal one."""
-    match = _NUMBER.fullmatch(text)
-    if not match or not re.search("[0-9]", text):
-        return None
-    decimals, unit = match["decimals"] or "", 100 if match["percent"] else 1
-    return float(f"{match['whole']}.{decimals}0") / unit, min(
-        0.5 / 10 ** len(decimals) / unit, _COARSEST_ROUNDING
-    )
+def match_videos(claims: Iterable[Claim], cases: Sequence[Case]) -> list[Claim]:
+    """Each claim that names a video gets the sample_id of that video's case."""
+    by_file = defaultdict(list)
+    for case in cases:
+        by_file[_portable(case.video_name).name].append(case)
+    return [
+        replace(claim, sample_id=_sample_id(claim, by_file[_portable(claim.video_path).name]))
+        if claim.video_path is not None
+        else claim
+        for claim in claims
+    ]
+
+
+def _portable(name: str) -> PurePosixPath:
+    """Windows writes separators differently, and macOS accents."""
+    return PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")))
+
+
+def _sample_id(claim: Claim, namesakes: Sequence[Case]) -> str:
+    """The case whose path shares the longest ending with a path from another machine."""
+    path = _portable(str(claim.video_path))
+
+    def likeness(case: Case) -> tuple[int, bool]:
+        pairs = zip(reversed(path.parts), reversed(_portable(case.video_name).parts), strict=False)
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))), case.sample_id == claim.sample_id
+
+    closest = max(map(likeness, namesakes), default=None)
+    best = [case for case in namesakes if likeness(case) == closest]
+    if len(best) > 1:
+        raise InputError(f"the published {path} could be {' or '.join(case.video_name for case in best)}")
+    return best[0].sample_id if best else claim.sample_id or str(path)

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from harness.files import read_bounded
 from harness.inputs.limits import MAX_CASES_BYTES
 
 Rows = list[tuple[str, dict[str, Any]]]  # where in the file, and the fields
+Parse = Callable[[str, object], Any]  # It is given JSON text, and where that stands.
 
 
 def read_text(path: Path) -> str:
@@ -41,25 +42,25 @@ def is_csv(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
-def read_rows(path: Path, *headers: Collection[str]) -> Rows:
+def read_rows(path: Path, *headers: Collection[str], parse: Parse = parse_json) -> Rows:
     """Each of `headers` is a set of columns that marks a CSV file's header row. CSV values stay text."""
     text = read_text(path)
     if is_csv(path):
         return _csv_rows(path, text, headers)
     if text.lstrip().startswith("["):
-        rows = [(f"entry {number}", row) for number, row in enumerate(parse_json(text, path), 1)]
+        rows = [(f"entry {number}", row) for number, row in enumerate(parse(text, path), 1)]
     else:
-        rows = list(_json_lines(path, text))
+        rows = list(_json_lines(path, text, parse))
     for where, row in rows:
         if not isinstance(row, dict):
             raise InputError(f"{path} {where}: expected a JSON object")
     return rows
 
 
-def _json_lines(path: Path, text: str) -> Iterator[tuple[str, Any]]:
+def _json_lines(path: Path, text: str, parse: Parse) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.strip():
-            yield f"line {number}", parse_json(line.strip(), f"{path} line {number}")
+            yield f"line {number}", parse(line.strip(), f"{path} line {number}")
 
 
 def column_name(cell: str) -> str:

@@ -1,0 +1,87 @@
+"""Known ways in which the original tools differ from the protocols. They only explain unsigned numbers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from msgspec.structs import replace
+
+from harness.inputs.case import Converter
+from harness.inputs.limits import MAX_SIDE
+from harness.protocol.derive import derive
+from harness.protocol.folder import Protocol
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    description: str
+    metrics: tuple[str, ...] | None = None  # None stands for all.
+    converter: Converter | None = None
+    settings: Callable[[Settings], Settings] | None = None  # It is given the protocol's own.
+
+    def applies_to(self, metric: str) -> bool:
+        return self.metrics is None or metric in self.metrics
+
+    @property
+    def changes_scores(self) -> bool:
+        """Any other variant only reports the same scores in another way."""
+        return bool(self.converter or self.settings)
+
+
+Combination = tuple[Variant, ...]
+
+
+def _antialiased(settings: Settings) -> Settings:
+    rules = settings["preprocessing"]
+    resize = (
+        f"{rules['resize']}_antialiased" if rules["resize"] in ("bilinear", "bicubic") else rules["resize"]
+    )
+    return settings | {"preprocessing": rules | {"resize": resize}}
+
+
+PER_VIDEO_SUMS = Variant(
+    "per_video_sums",
+    "each video's sum over its frames in place of its mean, as in VBench 0.1.1 and 0.1.2",
+    ("vbench_subject_consistency",),
+)
+PORTABLE_CONVERTER = Variant(
+    "portable_converter", "FFmpeg's portable colour converter, which ARM machines use", converter="portable"
+)
+ANTIALIASING = Variant(
+    "antialiasing",
+    "antialiased resizing, as in VBench up to 0.1.4 with torchvision 0.17 or later",
+    ("vbench_subject_consistency", "vbench_background_consistency", "vbench_aesthetic_quality"),
+    settings=_antialiased,
+)
+FULL_SIZE_IMAGING = Variant(
+    "full_size_imaging",
+    "frames that are not shrunk before MUSIQ, as in VBench 0.1.1",
+    ("vbench_imaging_quality",),
+    settings=lambda settings: settings | {"max_side": MAX_SIDE},
+)
+VARIANTS = (PER_VIDEO_SUMS, PORTABLE_CONVERTER, ANTIALIASING, FULL_SIZE_IMAGING)
+# The simplest explanation comes first.
+COMBINATIONS = [each for size in range(len(VARIANTS)) for each in combinations(VARIANTS, size + 1)]
+
+
+def applying(variants: Iterable[Variant], metric: str) -> Combination:
+    return tuple(variant for variant in variants if variant.applies_to(metric))
+
+
+def converter_of(variants: Iterable[Variant]) -> Converter:
+    return next((variant.converter for variant in variants if variant.converter), "standard")
+
+
+def varied_protocol(protocol: Protocol, variants: Sequence[Variant]) -> Protocol:
+    """The protocol with the variants' settings. It exists only in memory, and has a digest of its own."""
+    metrics = dict(protocol.definition.metrics)
+    for name in metrics:
+        for change in (variant.settings for variant in applying(variants, name) if variant.settings):
+            metrics[name] = replace(metrics[name], settings=change(metrics[name].settings))
+    if metrics == protocol.definition.metrics:
+        return protocol
+    return derive(protocol, f"variant_of_{protocol.digest[:12]}", metrics=metrics)
