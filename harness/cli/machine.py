@@ -1,13 +1,19 @@
 """doctor and image."""
 
 import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from harness.cli import options as shared
-from harness.cli.printing import say, show, show_json
+from harness.cli.printing import progress_bar, say, show, show_json
 from harness.errors import UnavailableError
+
+if TYPE_CHECKING:
+    from harness.doctor.checks import Finding
 
 
 @click.command()
@@ -17,23 +23,55 @@ from harness.errors import UnavailableError
     "references",
     multiple=True,
     metavar="PROTOCOL",
-    help="Only its weights. Default: all shipped.",
+    help="Only its weights. Default: all shipped, or vbench_quality_v1 with --published.",
+)
+@click.option(
+    "--published", is_flag=True, help="Instead, fetch and score a clip whose VBench scores are published."
+)
+@click.option(
+    "--metric", "metrics", multiple=True, metavar="NAME", help="With --published: only this metric."
 )
 @shared.device
 @shared.as_json
-def doctor(references: tuple[str, ...], device: str, as_json: bool) -> None:
+def doctor(
+    references: tuple[str, ...], published: bool, metrics: tuple[str, ...], device: str, as_json: bool
+) -> None:
     """Check the device, the container engine, and every network whose weights are present."""
+    if metrics and not published:
+        raise click.UsageError("--metric needs --published")
+    findings = []
+    found = _published_findings(references, metrics, device) if published else _findings(references, device)
+    for finding in found:
+        findings.append(finding)
+        if not as_json:
+            detail = finding.detail.replace("\n", "\n" + " " * 7)
+            show(f"{finding.status:<7}{finding.subject:<30} {detail}")
+    if as_json:
+        show_json(findings)
+    elif published:
+        counts = Counter(finding.status for finding in findings[1:])  # The first is about the clip itself.
+        show(
+            f"Published scores: {counts['ok']} agree, {counts['failed']} differ, {counts['absent']} not scored."
+        )
+    sys.exit(UnavailableError.exit_code if any(each.status == "failed" for each in findings) else 0)
+
+
+def _findings(references: Sequence[str], device: str) -> Iterator["Finding"]:
     from harness.doctor.checks import diagnose
     from harness.protocol.shipped import load_protocol, shipped_protocols
 
-    findings = []
-    for finding in diagnose(list(map(load_protocol, references)) or shipped_protocols(), device):
-        findings.append(finding)
-        if not as_json:
-            show(f"{finding.status:<7}{finding.subject:<25}{finding.detail}")
-    if as_json:
-        show_json(findings)
-    sys.exit(UnavailableError.exit_code if any(each.status == "failed" for each in findings) else 0)
+    return diagnose(list(map(load_protocol, references)) or shipped_protocols(), device)
+
+
+def _published_findings(
+    references: Sequence[str], metrics: Sequence[str], device: str
+) -> Iterator["Finding"]:
+    from harness.api.running import Options
+    from harness.doctor.published import check_clip
+    from harness.formats.published_clip import LTX2
+
+    with progress_bar() as progress:
+        yield from check_clip(LTX2, references, metrics, Options(device, progress=progress))
 
 
 @click.group()

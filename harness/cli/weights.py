@@ -83,9 +83,11 @@ def status(folders: tuple[str, ...], as_json: bool) -> None:
 @_also
 def import_files(files: tuple[Path, ...], folders: tuple[str, ...]) -> None:
     """Copy FILES into the store. Each is recognised by its digest, whatever its name."""
+    from harness.formats.published_clip import LTX2
     from harness.weights.store import import_file
 
     known = [weight for each in _known(folders) for weight in each.definition.weights.values()]
+    known.append(LTX2.file)  # `doctor --published` keeps its clip in the store too.
     refusals = []
     for path in files:
         try:
