@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from harness.files import sha256_file
+from harness.formats.published import read_claims
+from harness.formats.published_clip import LTX2
 from tests.support.command import harness, in_process_of_its_own, rows_of
 
 pytestmark = pytest.mark.parity
@@ -38,3 +41,10 @@ def test_the_published_clip_reproduces_with_the_portable_converter(reference, tm
     for name in (FLICKERING, SUBJECT, AESTHETIC):
         assert checks[name]["variants"] == ["portable_converter"]
         assert rows_of(output, name)["ltx2"]["raw"] == checks[name]["without_variants"]
+
+
+def test_doctor_has_the_published_values_and_digest(reference):
+    claims = read_claims(reference / "published" / "ltx2_eval_results.json", None)
+    assert LTX2.scores == {claim.metric: claim.value for claim in claims if claim.is_mean}
+    clip = reference / "published" / "videos" / LTX2.file.source.file
+    assert (sha256_file(clip), clip.stat().st_size) == (LTX2.file.sha256, LTX2.file.size)
