@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from harness.inputs.stream import FrameStream
+from tests.released.golden import write_ordinary
 from tests.support.command import printed
 from tests.support.videos import decoded
 
@@ -37,6 +38,13 @@ def differing(agreement):
 
 def explained(agreement):
     return {each["variant"]: each["metrics"] for each in agreement["explanations"]}
+
+
+def write_noise(path, seed=0, block=1):
+    """Three frames in 4:2:0, which are the same on every machine and which the two converters read differently."""
+    noise = np.random.RandomState(seed).randint(100, 140, (3, 32, 32, 3))
+    write_ordinary(path, noise.repeat(block, 1).repeat(block, 2), 8)
+    return path
 
 
 def portable_frames(path):

@@ -9,9 +9,8 @@ import yaml
 from harness.files import sha256_file
 from harness.formats import published_clip
 from harness.protocol.definition import Source
-from tests.formats.publishing import flickering, portable_frames
+from tests.formats.publishing import flickering, portable_frames, write_noise
 from tests.support.command import FLICKERING, harness, printed
-from tests.support.videos import panning, write_video
 from tests.weights.server import Server, serving
 
 IMAGING = "vbench_imaging_quality"
@@ -27,7 +26,7 @@ def server(become, monkeypatch):
 
 @pytest.fixture
 def video(tmp_path):
-    return write_video(tmp_path / "any name.mp4", panning(3))
+    return write_noise(tmp_path / "any name.mp4")
 
 
 @pytest.fixture

@@ -6,17 +6,26 @@ import pytest
 import yaml
 
 from harness.api import published as api
-from tests.formats.publishing import check, differing, explained, flickering, portable_frames, write_vbench
+from tests.formats.publishing import (
+    check,
+    differing,
+    explained,
+    flickering,
+    portable_frames,
+    write_noise,
+    write_vbench,
+)
 from tests.support.command import FLICKERING, cache_entries, harness, rows_of, summary_of
-from tests.support.videos import decoded, panning, write_exact, write_video
+from tests.support.videos import decoded, panning, write_exact
 
 SUBJECT, IMAGING = "vbench_subject_consistency", "vbench_imaging_quality"
 
 
 @pytest.fixture
 def ordinary(tmp_path):
+    (tmp_path / "ordinary").mkdir()
     for seed in range(3):
-        write_video(tmp_path / "ordinary" / f"{seed}.mp4", panning(3, seed=seed))
+        write_noise(tmp_path / "ordinary" / f"{seed}.mp4", seed)
     return tmp_path / "ordinary"
 
 
@@ -98,28 +107,33 @@ def test_a_total_is_explained_with_one_pass(ordinary, on_arm, rescored, tmp_path
     assert rescored == [["0", "1", "2"]]
 
 
-def test_vbench_0_1_1_on_arm_needs_all_four_variants(small, tmp_path):
-    """The numbers come from a protocol with that version's rules, run on a lossless copy of ARM's pixels."""
-
-    def old_rules(definition):
-        definition["metrics"][SUBJECT]["settings"]["preprocessing"]["resize"] = "bilinear_antialiased"
-        definition["metrics"][IMAGING]["settings"]["max_side"] = 4000
-
-    video = write_video(tmp_path / "videos" / "a.mp4", panning(3, (640, 480), step=150))
-    write_exact(tmp_path / "arm" / "a.mp4", portable_frames(video))
-    old = derived(tmp_path / "old", small("vbench_quality_v1"), old_rules)
-    harness(
-        "run", tmp_path / "arm", "-p", old, "--metric", SUBJECT, "--metric", IMAGING, "-o", tmp_path / "r"
+def raw_under(folder, parent, metric, videos, edit):
+    """What a protocol gives whose settings are those of an old VBench."""
+    protocol = derived(
+        folder / "old", parent, lambda definition: edit(definition["metrics"][metric]["settings"])
     )
-    subject, imaging = (rows_of(tmp_path / "r", metric)["a"]["raw"] for metric in (SUBJECT, IMAGING))
-    published = write_vbench(
-        tmp_path / "p.json",
-        subject_consistency=(subject, {"a.mp4": 2 * subject}),
-        imaging_quality=(imaging, {"a.mp4": 100 * imaging}),
+    harness("run", videos, "-p", protocol, "--metric", metric, "--no-cache", "-o", folder / "old-result")
+    return rows_of(folder / "old-result")["a"]["raw"]
+
+
+def test_an_old_vbench_on_arm_needs_three_variants_together(tmp_path):
+    def antialias(settings):
+        settings["preprocessing"]["resize"] = "bilinear_antialiased"
+
+    (tmp_path / "videos").mkdir()
+    video = write_noise(tmp_path / "videos" / "a.mp4", block=14)
+    copy = write_exact(tmp_path / "arm" / "a.mp4", portable_frames(video))
+    mean = raw_under(tmp_path, "vbench_quality_v1", SUBJECT, copy, antialias)
+    published = write_vbench(tmp_path / "p.json", subject_consistency=(mean, {"a.mp4": 2 * mean}))
+    variants = ("per_video_sums", "portable_converter", "antialiasing")
+    assert explained(check(published, video.parent)) == {name: [SUBJECT] for name in variants}
+
+
+def test_the_first_vbench_did_not_shrink_frames_for_musiq(small, tmp_path):
+    video, protocol = (
+        write_exact(tmp_path / "videos" / "a.mp4", panning(2, (640, 48))),
+        small("vbench_quality_v1"),
     )
-    assert explained(check(published, video.parent, protocol=small("vbench_quality_v1"))) == {
-        "per_video_sums": [SUBJECT],
-        "portable_converter": [IMAGING, SUBJECT],
-        "antialiasing": [SUBJECT],
-        "full_size_imaging": [IMAGING],
-    }
+    mean = raw_under(tmp_path, protocol, IMAGING, video, lambda settings: settings.update(max_side=640))
+    published = write_vbench(tmp_path / "p.json", imaging_quality=(mean, {"a.mp4": 100 * mean}))
+    assert explained(check(published, video.parent, protocol=protocol)) == {"full_size_imaging": [IMAGING]}

@@ -47,16 +47,16 @@ def _draw(seed, backdrop_shift, object_shift):
     return np.where(mask[..., None], disc, view(_texture(seed, (80, 130, 160)), backdrop_shift)), mask
 
 
-def _write_ordinary(path, frames, fps):
+def write_ordinary(path, frames, fps):
     """An untagged 8-bit 4:2:0 file. Its planes are made here, because FFmpeg's depend on the processor."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", fps, {"qp": "0"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], "yuv420p"
         for pixels in frames:
             planes = (pixels @ np.array([[66, -38, 112], [129, -74, -94], [25, 112, -18]]) + 128) >> 8
             y, u, v = np.moveaxis(planes + np.array([16, 128, 128]), 2, 0)
             packed = np.concatenate([y.ravel(), u[::2, ::2].ravel(), v[::2, ::2].ravel()])
-            frame = av.VideoFrame.from_ndarray(packed.astype(np.uint8).reshape(-1, WIDTH), "yuv420p")
+            frame = av.VideoFrame.from_ndarray(packed.astype(np.uint8).reshape(-1, stream.width), "yuv420p")
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
@@ -65,7 +65,7 @@ def write_inputs(folder, frame_count, fps):
     """In `rgb` only the disc moves. In `yuv` the camera pans too, and gathers speed. Returns the cases file."""
     scenes = {
         "rgb": (write_exact, [_draw(1, (0, 0), (5 * n, n)) for n in range(frame_count)]),
-        "yuv": (_write_ordinary, [_draw(2, (-n * (n + 1) // 2, n), (2 * n, -n)) for n in range(frame_count)]),
+        "yuv": (write_ordinary, [_draw(2, (-n * (n + 1) // 2, n), (2 * n, -n)) for n in range(frame_count)]),
     }
     cases = []
     for name, (write, drawn) in scenes.items():
