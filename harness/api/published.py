@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from harness.api.reading import Paths, StrPath, as_list
+from harness.api.reading import Names, Paths, StrPath, as_names
 from harness.api.running import Options, plan_for, score, write_run
 from harness.errors import InputError
-from harness.files import pretty_json, read_document, write_atomically
+from harness.files import as_text, pretty_json, read_document, write_atomically
 from harness.formats.agreement import Agreement, Totals, metrics_behind
 from harness.formats.claims import Claim
 from harness.formats.explaining import Explainer
@@ -19,7 +19,7 @@ from harness.formats.published import match_metrics, match_videos, read_claims, 
 from harness.formats.variants import Combination, converter_of, varied_protocol
 from harness.inputs.case import Case
 from harness.protocol.applicability import ONLY_METRICS
-from harness.protocol.shipped import load_with_included
+from harness.protocol.totals import linear_totals
 from harness.results.contents import Contents
 from harness.results.manifest import Model
 from harness.results.rows import Row
@@ -37,8 +37,9 @@ def check_published(
     output: StrPath,
     *,
     cases: StrPath | None = None,
-    metrics: Sequence[str] = (),
+    metrics: Names = (),
     model_name: str | None = None,
+    overwrite: bool = False,
     options: Options | None = None,
 ) -> Agreement:
     """Score the videos that unsigned numbers are about, and explain a difference where a known variant can.
@@ -48,21 +49,17 @@ def check_published(
     options = replace(options or Options(), cache=False)
     _require_replaceable(Path(output) / AGREEMENT)
     plan = plan_for(videos, protocols, cases, (), None)
-    totals = {
-        name: terms
-        for reference in as_list(protocols)
-        for protocol in load_with_included(reference)
-        for name, terms in protocol.definition.totals.items()
-    }
+    totals = linear_totals(plan.protocols, [*plan.including, *plan.protocols.values()])
     known, others = match_metrics(read_claims(Path(published), model_name), [*plan.protocols, *totals])
     known = match_videos(without_failures(known), plan.cases)
-    claims = _chosen(known, metrics, published)
+    claims = _chosen(known, as_names(metrics), published)
     # The cases depend on the whole file, so that a later check of another metric extends the same result.
     plan = _narrowed(plan, _cases_of_metrics(known, plan, totals))
     plan = _with_metrics(plan, {metric for claim in claims for metric in metrics_behind(claim, totals)})
     if not plan.cases:
         raise InputError(f"none of the videos in {published} is in {videos}")
-    result = write_run(Run(plan), Model(model_name or plan.root.name), Path(output), options)
+    model = Model(as_text(model_name or plan.root.name))
+    result = write_run(Run(plan), model, Path(output), options, overwrite)
 
     def rescore(variants: Combination, wanted: Mapping[str, Collection[str]]) -> list[Row]:
         log.info("trying %s for %s", " with ".join(each.name for each in variants), ", ".join(wanted))
@@ -83,6 +80,7 @@ def score_variants(plan: Plan, variants: Combination, options: Options) -> Conte
         protocols={
             metric: varied_protocol(protocol, variants) for metric, protocol in plan.protocols.items()
         },
+        including=(),
     )
     return score(Run(varied), Model("variant"), replace(options, cache=False))
 

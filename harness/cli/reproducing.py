@@ -43,6 +43,7 @@ _PUBLISHED_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
     help="For unsigned numbers: only this metric or total.",
 )
 @click.option("--model-name", help="For unsigned numbers: which model's row of a CSV file.")
+@click.option("--overwrite", is_flag=True, help="For unsigned numbers: replace the folder's result.")
 @shared.trust
 @shared.execution
 @shared.as_json
@@ -53,6 +54,7 @@ def reproduce(
     protocols: tuple[str, ...],
     metrics: tuple[str, ...],
     model_name: str | None,
+    overwrite: bool,
     trust: tuple[Path, ...],
     as_json: bool,
     **arguments: Any,
@@ -67,12 +69,20 @@ def reproduce(
         if not protocols or sample:
             raise click.UsageError("unsigned numbers need -p PROTOCOL, and take no --sample")
         finding = harness.check_published(
-            result, videos, protocols, metrics=metrics, model_name=model_name, **arguments
+            result,
+            videos,
+            protocols,
+            metrics=metrics,
+            model_name=model_name,
+            overwrite=overwrite,
+            **arguments,
         )
         show_json(finding) if as_json else show_agreement(finding)
     else:
         if protocols or metrics or model_name:
             raise click.UsageError("a signed result names its own protocols, metrics and model")
+        if overwrite:
+            raise click.UsageError("--overwrite is only for unsigned numbers")
         finding = harness.reproduce(result, videos, sample=sample, trust=trust, **arguments)
         show_json(finding) if as_json else _show_audit(finding)
     say(

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from harness.files import Record
 from harness.formats import worldatlas
 from harness.formats.claims import Claim
-from harness.protocol.definition import Term
+from harness.protocol.totals import LinearTotal
 from harness.results.contents import Contents
 from harness.results.rows import Row
-from harness.results.summary import Summary, summarise, total_as_sum
+from harness.results.summary import Summary, summarise
 
-Totals = Mapping[str, Mapping[str, Term]]
+Totals = Mapping[str, LinearTotal]
 Figure = tuple[float | str, float]  # our value or why there is none, and its tolerance
 _INCOMPLETE: Figure = ("incomplete", 0.0)
 
@@ -46,17 +46,7 @@ def metrics_behind(claim: Claim, totals: Totals) -> dict[str, float]:
     """The metrics whose means make up the figure, each with how far it moves the figure."""
     if claim.mean_of:
         return dict.fromkeys(claim.mean_of, 1 / len(claim.mean_of))
-    return _shares(claim.metric, totals)
-
-
-def _shares(name: str, totals: Totals) -> dict[str, float]:
-    if name not in totals:
-        return {name: 1.0}
-    shares: dict[str, float] = {}
-    for term, coefficient in total_as_sum(totals[name])[0].items():
-        for metric, share in _shares(term, totals).items():
-            shares[metric] = shares.get(metric, 0.0) + abs(coefficient) * share
-    return shares
+    return totals[claim.metric].coefficients if claim.metric in totals else {claim.metric: 1.0}
 
 
 def check_claims(
@@ -108,7 +98,7 @@ def _mean(claim: Claim, contents: Contents, summary: Summary, totals: Totals) ->
         if aggregate.mean is None or aggregate.counts.error or aggregate.counts.missing:
             return _INCOMPLETE
         means.append(aggregate.mean)
-        tolerance += share * metric.tolerance.across_device_classes * metric.scale.slope
+        tolerance += abs(share) * metric.tolerance.across_device_classes * metric.scale.slope
     if claim.metric in totals and not claim.mean_of:
         total = summary.totals[claim.metric].value
         return _INCOMPLETE if total is None else (total, tolerance)

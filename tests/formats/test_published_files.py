@@ -7,7 +7,7 @@ import unicodedata
 import pytest
 
 from tests.formats.publishing import check, differing, write_vbench
-from tests.support.command import FLICKERING, harness, read_lines, write_lines
+from tests.support.command import FLICKERING, harness, read_lines, summary_of, write_lines
 from tests.support.videos import flat, write_exact
 
 # These are the values of the `videos` fixture. Their mean is 0.90196.
@@ -103,6 +103,19 @@ def test_a_rerun_replaces_only_our_own_agreement(videos, tmp_path):
     assert "both parties" in path.read_text()
 
 
+def test_another_metric_extends_the_result_and_fewer_videos_need_overwrite(videos, tmp_path):
+    write_exact(videos / "still.mp4", flat(90, 90))
+    published = write_vbench(
+        tmp_path / "p.json", temporal_flickering=VALUES, background_consistency={"still.mp4": 1.0}
+    )
+    for metric in (BACKGROUND, FLICKERING):
+        assert {each["metric"] for each in check(published, videos, "--metric", metric)["checks"]} == {metric}
+    assert summary_of(tmp_path / "check")["counts"]["ok"] == 5
+    write_vbench(published, temporal_flickering={"00.mp4": VALUES["00.mp4"]})
+    assert "--overwrite" in refusal(published, videos)
+    check(published, videos, "--overwrite")
+
+
 def worldatlas_row(sample_id, **flickering):
     """It also holds what the real file does: another motion smoothness, whose raw is an object, and NaN."""
     others = {
@@ -151,6 +164,16 @@ def test_published_means_are_held_to_their_printed_digits(videos, tmp_path, mean
     (tmp_path / "means.csv").write_text(f"\ufeffMetric;Mean\r\n{FLICKERING};{mean}\r\n")
     (found,) = check(tmp_path / "means.csv", videos, code=code)["checks"]
     assert found["tolerance"] == pytest.approx(tolerance + 1e-6)
+
+
+def test_a_worldatlas_cell_is_the_mean_of_its_suite(videos, tmp_path):
+    suites = {"00": "image_static", "01": "image_static", "03": "video_static"}
+    cases = [{"sample_id": name, "video": f"{name}.mp4", "suite": suite} for name, suite in suites.items()]
+    published = tmp_path / "leaderboard.csv"
+    columns = ",".join(f"{suite}__{FLICKERING}" for suite in ("image_static", "video_static"))
+    published.write_text(f"model_name,{columns}\nours,{1 - 15 / 255},{1 - 15 / 255}\n")
+    found = check(published, videos, "--cases", write_lines(tmp_path / "cases.jsonl", cases), code=1)
+    assert differing(found) == [("mean of video_static", pytest.approx(VALUES["03.mp4"]))]
 
 
 def test_a_board_with_a_row_for_each_model(videos, tmp_path):
