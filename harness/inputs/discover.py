@@ -1,17 +1,24 @@
 """Find the videos in a folder."""
 
 import os
+import sys
 import unicodedata
 from collections import deque
 from pathlib import Path
 
 from harness.errors import CaseError, InputError
-from harness.files import video_root
+from harness.files import as_text, video_root
 from harness.inputs.case import Case
 from harness.inputs.cases_file import repeated_ids
 from harness.inputs.listing import ANIMATED_OR_STILL, VIDEO_SUFFIXES, Listing
 from harness.inputs.series import in_order
 from harness.inputs.twins import audio_twins
+
+_BAD_NAME = (
+    "the name is not UTF-8; rename the file"
+    if sys.getfilesystemencoding() == "utf-8"
+    else "this locale does not read names as UTF-8; set PYTHONUTF8=1"
+)
 
 
 def discover(videos: Path, fps: float | None = None) -> tuple[list[Case], list[str]]:
@@ -26,8 +33,8 @@ def discover(videos: Path, fps: float | None = None) -> tuple[list[Case], list[s
         advice = (
             "A frame's name must hold its number." if fps else "For folders of numbered frames, give --fps."
         )
-        raise InputError(f"{printable(videos)}: no videos ({kinds}). {advice}")
-    return cases, [f"{printable(path.relative_to(root))}: {why}" for path, why in sorted(skipped.items())]
+        raise InputError(f"{as_text(str(videos))}: no videos ({kinds}). {advice}")
+    return cases, [as_text(f"{path.relative_to(root)}: {why}") for path, why in sorted(skipped.items())]
 
 
 def frame_files(folder: Path) -> list[Path]:
@@ -37,24 +44,19 @@ def frame_files(folder: Path) -> list[Path]:
     return in_order(frames)
 
 
-def printable(path: Path | str) -> str:
-    """Bytes of the name that are not UTF-8 become escapes, so that it can be printed and signed."""
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
 def check_names(files: list[Path]) -> None:
     """A result lists these files by name."""
     for name in (path.name for path in files):
-        if printable(name) != name:
-            raise CaseError(f"{printable(name)}: the name is not UTF-8; rename the file")
+        if as_text(name) != name:
+            raise CaseError(f"{as_text(name)}: {_BAD_NAME}")
 
 
 def _case(path: Path, root: Path, fps: float | None) -> Case:
     name = path.relative_to(root).as_posix()
     is_frames = os.path.isdir(path)  # noqa: PTH112
     stem = (path.name if path == root else name) if is_frames else name.removesuffix(path.suffix)
-    if printable(stem + name) != stem + name:
-        raise InputError(f"{printable(path)}: the name is not UTF-8; rename the file")
+    if as_text(stem + name) != stem + name:
+        raise InputError(f"{as_text(str(path))}: {_BAD_NAME}")
     sample_id = unicodedata.normalize("NFC", stem)
     fields = {"sample_id": sample_id, "video": name} | ({"fps": fps} if is_frames else {})
     return Case(sample_id, name, fields, {"video": str(path)}, origin=name)
@@ -78,7 +80,7 @@ def _search(root: Path, fps: float | None) -> tuple[list[Path], dict[Path, str]]
             if not fps and len(listing.frames) > 1:
                 skipped |= dict.fromkeys(listing.frames, "a numbered picture; give --fps if it is a frame")
     twins = audio_twins(found)
-    skipped |= {twin: f"the same frames as {printable(silent.name)}" for twin, silent in twins.items()}
+    skipped |= {twin: f"the same frames as {silent.name}" for twin, silent in twins.items()}
     return [path for path in found if path not in twins], skipped
 
 
@@ -93,7 +95,7 @@ def _walk(root: Path) -> tuple[dict[Path, Listing], dict[Path, str]]:
         if folder != root and (root.resolve().is_relative_to(real) or names.get(real) in folder.parents):
             skipped[folder] = "a link to a folder above it"
         elif real in names:
-            skipped[folder] = f"a link to {printable(names[real].relative_to(root))}, which counts once"
+            skipped[folder] = f"a link to {names[real].relative_to(root)}, which counts once"
         elif os.path.exists(folder / "manifest.dsse.json"):  # noqa: PTH110
             skipped[folder] = "a result"
         else:
@@ -103,5 +105,5 @@ def _walk(root: Path) -> tuple[dict[Path, Listing], dict[Path, str]]:
                 for each in listings[folder].folders:
                     (waiting.append if each.is_symlink() else waiting.appendleft)(each)
             except OSError as error:
-                raise InputError(f"{printable(folder)}: {error.strerror}") from None
+                raise InputError(f"{as_text(str(folder))}: {error.strerror}") from None
     return listings, skipped

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.errors import CaseError, MissingVideoError
-from harness.files import check_size, checksum_listing, sha256_bytes, sha256_file
+from harness.files import as_text, check_size, checksum_listing, sha256_bytes, sha256_file
 from harness.inputs.case import Case
-from harness.inputs.discover import check_names, frame_files, printable
+from harness.inputs.discover import check_names, frame_files
 from harness.inputs.limits import MAX_IMAGE_BYTES, MAX_INSTANCES, MAX_VIDEO_BYTES
 
 MASK_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -66,9 +66,7 @@ def fingerprint(case: Case) -> Fingerprint:
         _add_video(case, found)
         _check_bindings(case, found)
     except OSError as error:
-        found.error = CaseError(
-            f"{printable(Path(error.filename or case.video_name).name)}: {error.strerror}"
-        )
+        found.error = CaseError(f"{as_text(Path(error.filename or case.video_name).name)}: {error.strerror}")
     except CaseError as error:
         found.error = error
     return found

@@ -21,19 +21,36 @@ class Listing:
         self.frames: list[Path] = []  # These are the numbered pictures that nothing else explains.
         self.pictures: list[Path] = []  # These are the unnumbered ones.
         self.skipped: dict[Path, str] = {}
-        stills = []
+        stills, unreadable = [], []
         for path in sorted(folder.iterdir()):
             if path.name.startswith("."):
                 self.skipped[path] = "hidden"
             elif os.path.isdir(path):  # noqa: PTH112
                 self.folders.append(path)
-            elif _kind(path) in VIDEO_SUFFIXES or (_kind(path) in ANIMATED_OR_STILL and _is_animated(path)):
+            elif _kind(path) in VIDEO_SUFFIXES:
                 self.videos.append(path)
-            elif _kind(path) in _PICTURE_SUFFIXES:
-                stills.append(path)
-            else:
+            elif _kind(path) not in _PICTURE_SUFFIXES:
                 self.skipped[path] = "not a video"
+            elif (animated := _kind(path) in ANIMATED_OR_STILL and _is_animated(path)) is None:
+                unreadable.append(path)
+            else:
+                (self.videos if animated else stills).append(path)
         self._sort_stills(stills)
+        self._sort_unreadable(unreadable)
+
+    def _sort_unreadable(self, paths: list[Path]) -> None:
+        """A broken file is taken for what its neighbours are, so that its series or its own row fails."""
+        series = set(map(pattern_of, self.frames))
+        video_kinds, stems = {".webp", *map(_kind, self.videos)}, {video.stem for video in self.videos}
+        for path in paths:
+            if pattern_of(path) in series:
+                self.frames.append(path)
+            elif _kind(path) in video_kinds and path.stem not in stems:
+                self.videos.append(path)
+            elif numbers_in(path) and path.stem not in stems:
+                self.frames.append(path)
+            else:
+                self.skipped[path] = "not a readable picture"
 
     def _sort_stills(self, stills: list[Path]) -> None:
         previews = previews_among(stills, self.videos)
@@ -68,19 +85,21 @@ def _kind(path: Path) -> str:
     return path.suffix.lower()
 
 
-def _is_animated(path: Path) -> bool:
-    """Judged by the header alone. A WebP that cannot be read counts, so that it gets a row with the cause."""
+def _is_animated(path: Path) -> bool | None:
+    """Judged by the header alone. None stands for a file that is neither a PNG nor a WebP."""
     try:
         if not path.is_file():  # Opening a FIFO would wait for ever.
-            return _kind(path) == ".webp"
+            return None
         with path.open("rb") as file:
-            if (start := file.read(21))[8:12] == b"WEBP":
-                return start[12:16] == b"VP8X" and len(start) == 21 and bool(start[20] & 0x02)
+            if len(start := file.read(21)) < 21:
+                return None
+            if start[8:12] == b"WEBP":
+                return start[12:16] == b"VP8X" and bool(start[20] & 0x02)
             if not start.startswith(_PNG_SIGNATURE):
-                return _kind(path) == ".webp"
+                return None
             file.seek(len(_PNG_SIGNATURE))
             while (chunk := file.read(8))[4:].isalpha() and chunk[4:] not in (b"acTL", b"IDAT"):
                 file.seek(int.from_bytes(chunk[:4]) + 4, os.SEEK_CUR)
             return chunk[4:] == b"acTL"
     except OSError:
-        return _kind(path) == ".webp"
+        return None

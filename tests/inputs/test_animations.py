@@ -128,8 +128,8 @@ def test_transparent_pixels_are_flagged_wherever_they_begin(tmp_path, name, hidd
 
 def test_the_row_and_the_report_mention_transparency(tmp_path):
     write_exact(tmp_path / "v" / "plain.mp4", FRAMES)
-    write_with_alpha(tmp_path / "v" / "clear.mov", with_alpha(0))
+    write_with_alpha(tmp_path / "v" / "late.mov", with_alpha(3))
     harness("run", tmp_path / "v", *QUICK, "-o", tmp_path / "result")
     rows = rows_of(tmp_path / "result")
     assert "note" not in rows["plain"]["details"]
-    assert rows["clear"]["details"]["note"] in (tmp_path / "result" / "report.html").read_text()
+    assert rows["late"]["details"]["note"] in (tmp_path / "result" / "report.html").read_text()

@@ -88,6 +88,18 @@ def test_rare_formats_are_the_same_on_every_processor(tmp_path, pix_fmt, size):
     check(write_noise(tmp_path / "a.mkv", "ffv1", pix_fmt, size), like_opencv=False)
 
 
+def test_a_video_with_a_palette(tmp_path):
+    levels = np.arange(256, dtype=np.uint8)
+    palette = np.stack([np.full(256, 255, np.uint8), levels, levels[::-1], levels // 2], axis=1)  # ARGB
+    with av.open(str(path := tmp_path / "a.mov"), "w") as container:
+        stream = container.add_stream("png", 8, width=16, height=16, pix_fmt="pal8")
+        frame = av.VideoFrame.from_ndarray((levels.reshape(16, 16), palette), "pal8")
+        container.mux([*stream.encode(frame), *stream.encode()])
+    info, pixels = decoded(path)
+    np.testing.assert_array_equal(pixels[0].reshape(256, 3), palette[:, 1:])
+    assert not info.transparent
+
+
 def test_no_width_has_an_edge_of_its_own(tmp_path):
     for width in range(8, 100, 3):
         check(write_noise(tmp_path / "a.mkv", "ffv1", "yuv420p", (width, 8)))

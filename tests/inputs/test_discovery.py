@@ -131,6 +131,15 @@ def test_videos_beside_a_series_take_no_frame_from_it(tmp_path, suffix):
     assert decoded(folder, 8)[0].frame_count == 4
 
 
+@pytest.mark.parametrize("suffix", [".png", ".webp"])
+def test_an_empty_file_fails_its_series_or_its_own_case(tmp_path, suffix):
+    (save_frames(tmp_path / "frames", [f"1{suffix}", f"2{suffix}"]) / f"3{suffix}").touch()
+    write_animation(tmp_path / "clips" / f"1{suffix}", FRAMES, 100).with_stem("2").touch()
+    assert found_in(tmp_path) == ([f"clips/1{suffix}", f"clips/2{suffix}", "frames"], [])
+    with pytest.raises(CaseError, match=f"3{suffix} is not a readable image"):
+        decoded(tmp_path / "frames", 8)
+
+
 def test_stills_among_animations_are_frozen_clips_and_elsewhere_are_not(tmp_path):
     for number in range(2):
         write_animation(tmp_path / f"a dog-{number}.webp", FRAMES, 100)

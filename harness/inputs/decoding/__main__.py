@@ -62,6 +62,8 @@ def _blame(error: Exception) -> CaseError | DecoderBugError:
 
 
 def main() -> None:
+    # After freeing a block this large, glibc reuses smaller ones. Otherwise each frame is paged in anew.
+    np.empty(30 << 20, np.uint8)
     with parent_connection() as connection:
         while True:
             request = connection.receive()

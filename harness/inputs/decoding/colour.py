@@ -48,10 +48,7 @@ class ColourConverter:
             return _portable_conversion()
         kind = _kind_of(frame)
         if kind not in _vector_code_agrees:
-            noise = noise_like(frame, *(min(side, 64 + side % 16) for side in (frame.width, frame.height)))
-            _vector_code_agrees[kind] = np.array_equal(
-                _ffmpeg_conversion(x86_colour.is_interpolated(noise))(noise), _reference(noise)(noise)
-            )
+            _vector_code_agrees[kind] = _agrees_on_noise(frame)
         if _vector_code_agrees[kind]:
             return _ffmpeg_conversion(x86_colour.is_interpolated(frame))
         return _reference(frame)
@@ -60,6 +57,17 @@ class ColourConverter:
 def _kind_of(frame: av.VideoFrame) -> _Kind:
     tags = frame.colorspace, frame.color_range, frame.interlaced_frame
     return frame.format.name, frame.width, frame.height, *tags
+
+
+def _agrees_on_noise(frame: av.VideoFrame) -> bool:
+    """Whether FFmpeg's own conversion gives the reference's pixels on a small frame like this one."""
+    try:
+        noise = noise_like(frame, *(min(side, 64 + side % 16) for side in (frame.width, frame.height)))
+    except av.FFmpegError:  # FFmpeg reads some formats that it cannot write, such as those with a palette.
+        return False
+    return np.array_equal(
+        _ffmpeg_conversion(x86_colour.is_interpolated(noise))(noise), _reference(noise)(noise)
+    )
 
 
 def _reference(frame: av.VideoFrame) -> Conversion:
@@ -73,13 +81,16 @@ def _reference(frame: av.VideoFrame) -> Conversion:
 
 def _ffmpeg_conversion(through_bgr: bool = False) -> Conversion:
     """OpenCV asks for BGR, for which FFmpeg interpolates colours with other code than for RGB."""
-    to_bgr, to_rgb = VideoReformatter(), VideoReformatter()
+    reformatter, layout = VideoReformatter(), "bgr24" if through_bgr else "rgb24"
 
     def convert(frame: av.VideoFrame) -> Pixels:
+        converted = reformatter.reformat(frame, format=layout, interpolation=Interpolation.BICUBIC, threads=1)
+        pixels = converted.to_ndarray().astype(np.uint8, copy=False)
         if through_bgr:
-            frame = to_bgr.reformat(frame, format="bgr24", interpolation=Interpolation.BICUBIC, threads=1)
-        frame = to_rgb.reformat(frame, format="rgb24", interpolation=Interpolation.BICUBIC, threads=1)
-        return frame.to_ndarray().astype(np.uint8, copy=False)
+            import cv2  # A decoder of ordinary video starts faster without it.
+
+            cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+        return pixels
 
     return convert
 
