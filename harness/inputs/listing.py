@@ -21,7 +21,8 @@ class Listing:
         self.frames: list[Path] = []  # These are the numbered pictures that nothing else explains.
         self.pictures: list[Path] = []  # These are the unnumbered ones.
         self.skipped: dict[Path, str] = {}
-        stills, unreadable = [], []
+        stills: list[Path] = []
+        unreadable: list[Path] = []
         for path in sorted(folder.iterdir()):
             if path.name.startswith("."):
                 self.skipped[path] = "hidden"
