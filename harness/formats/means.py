@@ -1,6 +1,7 @@
 """Read a CSV file of means: a row for each metric, or a row for each model with a column for each metric."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
@@ -21,13 +22,7 @@ _COARSEST_ROUNDING = 0.005
 
 def mean_claims(path: Path, model: str | None) -> list[Claim]:
     headers = [("metric", column) for column in _VALUE_COLUMNS] + [(column,) for column in _MODEL_COLUMNS]
-    rows = user_files.read_rows(path, *headers)
-    models = list(dict.fromkeys(_model_of(row) for _, row in rows))
-    if len(models) > 1:
-        if model not in models:
-            choices = ", ".join(filter(None, models))
-            raise InputError(f"{path} holds several models; choose one with --model-name: {choices}")
-        rows = [(where, row) for where, row in rows if _model_of(row) == model]
+    rows = _rows_of_model(user_files.read_rows(path, *headers), model or "", path)
     cells = [(f"{path} {where}", name, text) for where, row in rows for name, text in _cells(row)]
     is_vmbench = any(_VMBENCH_COLUMN in row for _, row in rows) and any(
         name in vmbench.METRICS for _, name, _ in cells
@@ -36,8 +31,32 @@ def mean_claims(path: Path, model: str | None) -> list[Claim]:
     return vmbench.score_claims(claims) if is_vmbench else claims
 
 
+def _rows_of_model(rows: user_files.Rows, model: str, path: Path) -> user_files.Rows:
+    """A row that may or may not be this model's is refused, because leaving it out could hide a difference."""
+    names = {where: _model_of(row) for where, row in rows}
+    if len(set(names.values())) < 2:
+        return rows
+    model = unicodedata.normalize("NFC", model)
+    if not model or model not in names.values():
+        choices = ", ".join(filter(None, dict.fromkeys(names.values())))
+        raise InputError(f"{path} holds several models; choose one with --model-name: {choices}")
+    for where, row in rows:
+        if not names[where] and "metric" in row:
+            raise InputError(f"{path} {where} names no model; give each row its model")
+        if names[where] != model and _loosely(names[where]) == _loosely(model):
+            raise InputError(
+                f"{path} {where}: {names[where]} may be {model}; spell them alike, or further apart"
+            )
+    return [(where, row) for where, row in rows if names[where] == model]
+
+
 def _model_of(row: dict[str, Any]) -> str:
-    return next((row[column].removeprefix("'") for column in _MODEL_COLUMNS if column in row), "")
+    name = next((row[column] for column in _MODEL_COLUMNS if column in row), "")
+    return unicodedata.normalize("NFC", name.removeprefix("'"))
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _cells(row: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -176,6 +176,14 @@ def test_a_worldatlas_cell_is_the_mean_of_its_suite(videos, tmp_path):
     assert differing(found) == [("mean of video_static", pytest.approx(VALUES["03.mp4"]))]
 
 
+@pytest.mark.parametrize(
+    ("other", "message"), [("Ours.", "Ours. may be ours"), ("", "line 3 names no model")]
+)
+def test_a_row_that_may_be_the_models_is_not_left_out(videos, tmp_path, other, message):
+    (tmp_path / "p.csv").write_text(f"model,metric,mean\nours,{FLICKERING},0.902\n{other},{BACKGROUND},0.1\n")
+    assert message in refusal(tmp_path / "p.csv", videos, "--model-name", "ours")
+
+
 def test_a_board_with_a_row_for_each_model(videos, tmp_path):
     published = tmp_path / "board.csv"
     published.write_text("Model Name,Temporal Flickering,Color\nours,90.20%,80%\ntheirs,99.00%,n/a\n")
