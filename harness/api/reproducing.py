@@ -21,9 +21,9 @@ from harness.results.formatting import some
 from harness.results.manifest import Model
 from harness.results.rows import CaseRecord
 from harness.results.side_by_side import SideBySide, side_by_side
-from harness.results.terms import inputs_read
+from harness.results.terms import Rulebook, inputs_read
 from harness.runner.plan import Plan
-from harness.runner.records import case_of
+from harness.runner.records import case_of, located_by
 from harness.runner.scoring import Run
 
 
@@ -51,7 +51,11 @@ def reproduce(
     reads = {field for metric in reported.metrics.values() for field in metric.reads}
     records = [record for record in reported.cases if record.sample_id in ids]
     given = _given_cases(cases, videos, records)
-    chosen = [case_of(record, root, given.get(record.sample_id)) for record in records]
+    pinned = Rulebook(reported.metrics).pinned_fields
+    chosen = [
+        located_by(given[record.sample_id], record, root, pinned) if given else case_of(record, root)
+        for record in records
+    ]
     for record, case in zip(records, chosen, strict=True):
         _require_files(verified, inputs_read(record.inputs, reads), case)
     signing_key()

@@ -107,8 +107,13 @@ def _other_inputs(
         claimed = reported.rows_by_key[key]
         if unsigned and (claimed.status != row.status or other_settings(claimed, row)):
             names += [f"{name}, which its format did not sign" for name in unsigned]
+        if row.status == "error" != claimed.status:  # A field that changes no score can still break a schema.
+            was, now = (each[row.sample_id].all_fields() for each in (signed, cases))
+            names += [
+                name for name in sorted(rulebooks[row.metric].pinned_fields) if was.get(name) != now.get(name)
+            ]
         if names:
-            others[key] = names
+            others[key] = list(dict.fromkeys(names))
     return others
 
 

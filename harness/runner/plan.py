@@ -11,6 +11,7 @@ from harness.files import sha256_json, video_root
 from harness.inputs.case import Case
 from harness.inputs.cases_file import read_cases
 from harness.inputs.discover import discover
+from harness.protocol.applicability import ONLY_METRICS
 from harness.protocol.definition import Metric, ProtocolId
 from harness.protocol.folder import Protocol
 from harness.protocol.guard import refuse_mixing
@@ -83,6 +84,9 @@ def make_plan(
             log.info("skipped %s", line)
         if len(skipped) > MAX_LISTED:
             log.info("skipped %d more", len(skipped) - MAX_LISTED)
+    named = {name for case in found for name in case.fields.get(ONLY_METRICS, ())}
+    if unknown := sorted(named.difference(*(each.metrics for each in protocols.values()))):
+        log.warning("%s names metrics that these protocols lack: %s", ONLY_METRICS, ", ".join(unknown))
     return Plan(video_root(videos), sorted(found, key=lambda case: case.sample_id), protocols)
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.files import as_text, is_inside, locate
-from harness.inputs.case import KNOWN_FIELDS, PATH_FIELDS, Case, labels_of
+from harness.inputs.case import KNOWN_FIELDS, PATH_FIELDS, Case, flattened, labels_of
 from harness.results.rows import CaseRecord
-from harness.results.terms import OWN_FIELDS
+from harness.results.terms import GEOMETRY, OWN_FIELDS
 
 _CLAIMS = ("video_sha256", "source_sha256")  # A record has the digests themselves.
 _ELSEWHERE = ("sample_id", "prompt", "fps", *PATH_FIELDS, *_CLAIMS)
@@ -41,25 +41,25 @@ def record_of(case: Case, digests: dict[str, str], root: Path, reads: Collection
     )
 
 
-def case_of(record: CaseRecord, root: Path, given: Case | None = None) -> Case:
-    """The signed case, with its files under `root`.
-
-    A `given` case says where the files are. It may come from another model's cases file, so it does not replace
-    what describes the signed video. If it contradicts any other field, it wins, and an audit says so.
-    """
+def case_of(record: CaseRecord, root: Path) -> Case:
+    """The signed case, with its files under `root`."""
     fields = record.all_fields()
     signed = {name: fields.pop(name) for name in PATH_FIELDS if name in fields}
     names = {name: each for name, each in signed.items() if isinstance(each, str) and is_inside(each)}
     names["video"] = record.video
     paths = {name: str(locate(root, each)) for name, each in names.items()}
-    if given is None:
-        return Case(record.sample_id, record.video, fields | names, paths, record.sample_id)
-    own = {name: value for name, value in fields.items() if name in OWN_FIELDS}
-    stated = {name: value for name, value in given.fields.items() if name not in _CLAIMS}
-    if not os.path.exists(given.paths["video"]):  # noqa: PTH110
-        given = Case(
-            given.sample_id, record.video, given.fields, given.paths | {"video": paths["video"]}, given.origin
-        )
-    return Case(
-        record.sample_id, given.video_name, fields | names | stated | own, paths | given.paths, given.origin
-    )
+    return Case(record.sample_id, record.video, fields | names, paths, record.sample_id)
+
+
+def located_by(given: Case, record: CaseRecord, root: Path, pinned: Collection[str]) -> Case:
+    """The signed case, with its files where the `given` case has them.
+
+    That may come from another model's cases file, so it does not replace what describes the signed video. Where
+    it contradicts a `pinned` field, it wins, and an audit then says that the cases differ.
+    """
+    signed = case_of(record, root)
+    taken = {*pinned, *PATH_FIELDS, "fps", *(OWN_FIELDS if record.is_unrecorded(GEOMETRY) else ())}
+    fields = signed.fields | {name: value for name, value in flattened(given.fields).items() if name in taken}
+    with_video = given if given.path("video").exists() else signed
+    paths = signed.paths | given.paths | {"video": with_video.paths["video"]}
+    return Case(record.sample_id, with_video.video_name, fields, paths, given.origin)

@@ -121,6 +121,31 @@ def test_an_audit_rebuilds_the_cases_from_what_was_signed(world):
     assert "other videos or cases" in ignored(board)
 
 
+@pytest.mark.parametrize(
+    "field", [{"suite": 3}, {"video_sha256": "0" * 64}, {"mask_count": -1}, {"prompt": "x"}]
+)
+def test_an_auditors_cases_file_cannot_fail_an_honest_entry(world, field):
+    protocol = flickering_protocol(world.folder / "suited", worldatlas_suites=["video_static"])
+    result = world.score(
+        "m",
+        [10],
+        "-p",
+        protocol,
+        "--cases",
+        write_lines(
+            world.folder / "c.jsonl",
+            [{"sample_id": "a", "video": "00.mp4"}, {"sample_id": "b", "video": "00.mp4"}],
+        ),
+    )
+    cases = [
+        {"sample_id": "a", "video": "00.mp4"} | field,
+        {"sample_id": "b", "video": "another model's.mp4"},
+    ]
+    given = ("--cases", write_lines(world.folder / "d.jsonl", cases))
+    audit = world.audit(result, world.videos("m"), *given, code=int("suite" in field))
+    assert ranks(world.board(result, audit)) == {"m": 1}
+
+
 def test_an_audit_finds_the_masks_that_lay_beside_the_videos(scenes, small, tmp_path):
     harness(
         "run",

@@ -7,7 +7,7 @@ import pytest
 import harness as api
 from harness.protocol.shipped import load_protocol, shipped_protocols
 from tests.support.boards import flickering_protocol
-from tests.support.command import FLICKERING, harness, rows_of, write_lines
+from tests.support.command import FLICKERING, QUICK, harness, rows_of, write_lines
 from tests.support.videos import flat, write_exact
 
 MEAN = 1 - 25 / 255
@@ -65,6 +65,15 @@ def test_where_lower_is_better_ranks_verdicts_and_totals_turn_round(world):
         assert [(place["model"], place["rank"]) for place in ranking["places"]] == [("low", 1), ("high", 2)]
     assert api.compare(high, low).metrics[FLICKERING].better == "second"
     assert api.verify(high).summary.totals["total"].value == pytest.approx((1 - MEAN) / 0.5)
+
+
+def test_a_misspelt_choice_of_metrics_is_mentioned(videos, tmp_path):
+    (tmp_path / "c.csv").write_text(
+        f"sample_id,video,only_metrics\na,00.mp4,flikering\nb,01.mp4,{FLICKERING}\n"
+    )
+    done = harness("run", videos, *QUICK, "--cases", tmp_path / "c.csv", "-o", tmp_path / "r")
+    assert "protocols lack: flikering" in done.stderr
+    assert [row["status"] for row in rows_of(tmp_path / "r").values()] == ["not_applicable", "ok"]
 
 
 def test_totals_of_totals(videos, tmp_path):
