@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from numbers import Real
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
@@ -96,7 +97,8 @@ def _pixels(frame: Any) -> Pixels:
     if not isinstance(frame, np.ndarray):
         frame = frame.detach().cpu()
         frame = (frame.float() if frame.is_floating_point() else frame).numpy()
-    if frame.dtype != np.uint8:
-        frame = np.rint(np.asarray(frame, np.float32) * 255).astype(np.uint8)
-    pixels: Pixels = frame if frame.shape[2] == 3 else np.stack(list(frame), axis=2)
-    return pixels
+    if frame.dtype == np.uint8:
+        return np.asarray(frame)
+    rows = np.asarray(frame, np.float32).reshape(len(frame), -1)
+    levels = cv2.convertScaleAbs(rows, alpha=255).reshape(frame.shape)
+    return np.asarray(levels if frame.shape[2] == 3 else cv2.merge(list(levels)), np.uint8)

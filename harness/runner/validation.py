@@ -13,7 +13,6 @@ from harness.engine.graph import Workplace
 from harness.engine.memory import exhaustion_as_case_error
 from harness.engine.outcome import Outcomes, failure, isolated, needed_value, plain
 from harness.engine.rule import NEEDED, Inspection
-from harness.engine.video import VideoScoring
 from harness.errors import CaseError, InputError, NotApplicableError
 from harness.inputs.case import Case, labels_of
 from harness.inputs.decoder import Decoder
@@ -115,6 +114,8 @@ def inspect_metrics(
     decoder: Decoder,
 ) -> None:
     """Let each pending metric's rule look at the case. Those that accept it make up the state's job."""
+    from harness.engine.video import VideoScoring  # a fully cached run need not wait for OpenCV
+
     findings, assignments = {}, {}
     for name in state.pending(plan):
         each = implementations[name]

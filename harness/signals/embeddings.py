@@ -1,7 +1,9 @@
 """Unit-length image embeddings of frames, under a protocol's preprocessing."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,7 +14,7 @@ from torch import Tensor
 
 from harness.engine.signal import Batch, NetworkSignal, Tools, Window
 from harness.files import Record
-from harness.inputs.frames import Frame
+from harness.inputs.frames import Frame, Pixels
 from harness.networks.pixels import upload
 from harness.signals.frames import to_tensor
 
@@ -25,14 +27,17 @@ class Preprocessing(Record, frozen=True):
     std: tuple[float, float, float]
 
 
+def _pillow_bicubic(frame: Frame, size: tuple[int, int]) -> Pixels:
+    return np.asarray(Image.fromarray(frame.pixels).resize(size, Image.Resampling.BICUBIC))
+
+
 def preprocess(frames: Sequence[Frame], rules: Preprocessing, tools: Tools) -> Tensor:
     height, width, _ = frames[0].pixels.shape
     height, width = (int(rules.side * side / min(height, width)) for side in (height, width))
     if rules.resize == "pillow_bicubic":
-        resized = [
-            Image.fromarray(each.pixels).resize((width, height), Image.Resampling.BICUBIC) for each in frames
-        ]
-        pixels = upload(np.stack(list(map(np.asarray, resized))), tools.device).permute(0, 3, 1, 2).float()
+        with ThreadPoolExecutor(torch.get_num_threads()) as threads:  # Pillow resizes on one thread
+            resized = list(threads.map(partial(_pillow_bicubic, size=(width, height)), frames))
+        pixels = upload(np.stack(resized), tools.device).permute(0, 3, 1, 2).float()
     else:
         mode, _, antialiased = rules.resize.partition("_")
         pixels = F.interpolate(
