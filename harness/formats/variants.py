@@ -36,6 +36,8 @@ Combination = tuple[Variant, ...]
 
 
 def _antialiased(settings: Settings) -> Settings:
+    if "max_side" in settings:  # Imaging quality has a resize of its own.
+        return settings | {"antialias": True}
     rules = settings["preprocessing"]
     resize = (
         f"{rules['resize']}_antialiased" if rules["resize"] in ("bilinear", "bicubic") else rules["resize"]
@@ -54,7 +56,12 @@ PORTABLE_CONVERTER = Variant(
 ANTIALIASING = Variant(
     "antialiasing",
     "antialiased resizing, as in VBench up to 0.1.4 with torchvision 0.17 or later",
-    ("vbench_subject_consistency", "vbench_background_consistency", "vbench_aesthetic_quality"),
+    (
+        "vbench_subject_consistency",
+        "vbench_background_consistency",
+        "vbench_aesthetic_quality",
+        "vbench_imaging_quality",
+    ),
     settings=_antialiased,
 )
 FULL_SIZE_IMAGING = Variant(

@@ -17,12 +17,14 @@ class FrameQuality(NetworkSignal[Tensor]):
     """The quality of a frame that is resized bilinearly."""
 
     size: tuple[int, int]  # width, height
+    antialias: bool = False
     kept = "for_the_video"
     batch = Batch(cpu=1, cuda=32)
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         pixels = to_tensor([frame for (frame,) in windows], tools)
-        qualities: Tensor = tools.model(F.interpolate(pixels, self.size[::-1], mode="bilinear") / 255)
+        resized = F.interpolate(pixels, self.size[::-1], mode="bilinear", antialias=self.antialias)
+        qualities: Tensor = tools.model(resized / 255)
         return qualities
 
 

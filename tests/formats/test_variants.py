@@ -129,11 +129,14 @@ def test_an_old_vbench_on_arm_needs_three_variants_together(tmp_path):
     assert explained(check(published, video.parent)) == {name: [SUBJECT] for name in variants}
 
 
-def test_the_first_vbench_did_not_shrink_frames_for_musiq(small, tmp_path):
+@pytest.mark.parametrize(
+    ("variant", "old"), [("full_size_imaging", {"max_side": 640}), ("antialiasing", {"antialias": True})]
+)
+def test_old_vbench_versions_resized_otherwise_for_musiq(small, tmp_path, variant, old):
     video, protocol = (
         write_exact(tmp_path / "videos" / "a.mp4", panning(2, (640, 48))),
         small("vbench_quality_v1"),
     )
-    mean = raw_under(tmp_path, protocol, IMAGING, video, lambda settings: settings.update(max_side=640))
+    mean = raw_under(tmp_path, protocol, IMAGING, video, lambda settings: settings.update(old))
     published = write_vbench(tmp_path / "p.json", imaging_quality=(mean, {"a.mp4": 100 * mean}))
-    assert explained(check(published, video.parent, protocol=protocol)) == {"full_size_imaging": [IMAGING]}
+    assert explained(check(published, video.parent, protocol=protocol)) == {variant: [IMAGING]}

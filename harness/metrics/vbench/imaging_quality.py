@@ -13,6 +13,7 @@ class Settings(Record, frozen=True):
     max_side: int
     min_side: int
     frame_scale: Linear
+    antialias: bool = False
 
 
 def input_size(width: int, height: int, max_side: int) -> tuple[int, int]:
@@ -35,7 +36,7 @@ class ImagingQuality(Rule[Settings]):
         self._qualities: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
-        return {"quality": FrameQuality("quality", self._size)}
+        return {"quality": FrameQuality("quality", self._size, self.settings.antialias)}
 
     def update(self, quality: Tensor) -> None:
         self._qualities.append(quality)
