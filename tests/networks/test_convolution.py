@@ -47,6 +47,12 @@ def test_a_packed_weight_serves_every_input_size(side, stride, groups):
         torch.testing.assert_close(convolution(images), plain(images, kernel, stride, groups))
 
 
+@pytest.mark.parametrize("size", [(3, 3), (1, 5)])
+def test_a_flow_head_equals_the_plain_convolution(size):
+    kernel, images = random_kernel(128, 2, size), torch.randn(2, 128, 7, 9)
+    torch.testing.assert_close(Convolution(kernel, relu)(images), plain(images, kernel).relu())
+
+
 @pytest.mark.parametrize("side", [1, 3])
 def test_relu_does_not_hide_nan(side):
     images = torch.full((1, 48, 4, 4), torch.nan)

@@ -35,12 +35,25 @@ def plain_windows(source, target, flow, levels, radius):
 @pytest.mark.parametrize("reach", [0.5, 4, 30])
 def test_windows_equal_the_plain_lookup(batch, height, width, stored, reach, monkeypatch):
     monkeypatch.setattr(correlation, "_CPU_PIECE_BYTES", 5000)
-    monkeypatch.setattr(correlation, "_TILE", (4, 3))
+    monkeypatch.setattr(correlation, "_TILE", 3)
+    monkeypatch.setattr(correlation, "_TILES_AT_ONCE", 5)
     torch.manual_seed(0)
     source, target = torch.randn(2, batch, 12, height, width)
     flow = reach * torch.randn(batch, 2, height, width)
     windows = Correlation(source, target, levels=3, radius=2, stored=stored)(flow)
     torch.testing.assert_close(windows, plain_windows(source, target, flow, 3, 2), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize(("batch", "height", "width"), [(1, 9, 11), (2, 8, 10), (1, 5, 9), (1, 9, 5)])
+def test_a_reading_does_not_depend_on_the_readings_before_it(batch, height, width, monkeypatch):
+    monkeypatch.setattr(correlation, "_CPU_PIECE_BYTES", 5000)
+    torch.manual_seed(0)
+    source, target = torch.randn(2, batch, 12, height, width)
+    used, flow = Correlation(source, target, 3, 2), torch.zeros(batch, 2, height, width)
+    for share, step in [(1, 1), (0.1, 1), (0, 0), (0.1, 20), (0.05, torch.nan), (1, 0.02), (1, 3)]:
+        flow = torch.where(torch.rand_like(flow) < share, flow + step * torch.randn_like(flow), flow)
+        expected = Correlation(source, target, 3, 2)(flow)
+        torch.testing.assert_close(used(flow), expected, atol=0, rtol=0, equal_nan=True)
 
 
 @pytest.mark.parametrize("value", [torch.nan, torch.inf, -1e30])

@@ -19,6 +19,8 @@ relu: Activation = torch.relu_
 # With fewer channels, Winograd's transforms cost more than its products save.
 _WINOGRAD_MIN_INPUTS = 40
 _WINOGRAD_MIN_OUTPUTS = 20
+# A flow head has so few outputs that they leave most of each vector register empty.
+_FEW_OUTPUTS, _MANY_INPUTS = 2, 128
 
 
 def identity(tensor: Tensor) -> Tensor:
@@ -56,8 +58,25 @@ class Convolution:
         if wide and stride == groups == 1 and (height, width) in winograd.KERNEL_SIZES:
             tiled = winograd.WinogradConvolution(weight, bias)
             return lambda images: tiled(images, activation)
+        if outputs <= _FEW_OUTPUTS and inputs >= _MANY_INPUTS and stride == groups == 1:
+            by_taps = _by_taps(weight, bias)
+            return lambda images: activation(by_taps(images))
         packed = onednn.PackedConvolution(weight, bias, stride, groups)
         return lambda images: activation(packed(images))
+
+
+def _by_taps(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """Compute each tap of the kernel as an output of one 1x1 convolution, and add the shifted results."""
+    outputs, inputs, height, width = weight.shape
+    taps = onednn.PackedConvolution(weight.flip(2, 3).permute(0, 2, 3, 1).reshape(-1, inputs, 1, 1), None)
+
+    def convolve(images: Tensor) -> Tensor:
+        summed = F.fold(
+            taps(images).flatten(2), images.shape[2:], (height, width), padding=(height // 2, width // 2)
+        )
+        return summed.add_(bias.view(outputs, 1, 1)).contiguous(memory_format=torch.channels_last)
+
+    return convolve
 
 
 class Chain:

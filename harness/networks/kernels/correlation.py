@@ -1,7 +1,8 @@
 """All-pairs correlation of two feature maps, and the windows that the flow networks read from it."""
 
 import itertools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
@@ -13,7 +14,9 @@ STRIDE = 8  # frame pixels per feature pixel, in all three networks
 
 # A CPU keeps a volume in pieces, which fit into memory that other tensors have freed where one block would not.
 _CPU_PIECE_BYTES = 16 << 20
-_TILE = (20, 36)  # The rows and columns of source pixels that share one product, where nothing is stored.
+_TILE = 8  # Where nothing is stored, a square of source pixels with this side shares one product.
+_TILES_AT_ONCE = 52
+_FEW_MOVED = 0.3  # Up to this share of the patches, reading them by their indices beats sampling all of them.
 _NEAREST, _ZERO_PADDING = 1, 0
 
 # From the top left corners [pixels, 2] of patches and the offsets [cells, 2] within one, to values [pixels, cells].
@@ -48,8 +51,8 @@ class Correlation:
         self._positions, self._radius = pixel_positions(source), radius
         steps = torch.arange(2 * radius + 2, dtype=torch.float32, device=source.device)
         self._patch = torch.cartesian_prod(steps, steps)  # x varies slowest, as the networks were trained
-        self._levels = []
-        make_level = _stored_level if stored or not source.is_cpu else _computed_level
+        self._levels: list[_Reader] = []
+        make_level = _StoredLevel if stored or not source.is_cpu else _ComputedLevel
         source, target = _channels_last(source.float() / source.shape[1] ** 0.5), target.float()
         for level in range(levels):
             if level:  # pooling is linear, so pooling the target equals pooling the far larger volume
@@ -79,55 +82,90 @@ def _channels_last(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1).contiguous()
 
 
-def _stored_level(source: Tensor, target: Tensor) -> _Reader:
-    """Compute the whole volume of two channels-last maps now."""
-    _, height, width, _ = target.shape
-    source, keys = source.flatten(1, 2), target.flatten(1, 2)
-    if source.is_cpu:
-        pixels = max(1, _CPU_PIECE_BYTES // (4 * height * width))
-        pieces = [
-            product(some)
-            for item, product in zip(source, map(Linear, keys), strict=True)
-            for some in torch.split(item, pixels)
+class _StoredLevel:
+    """The whole volume of two channels-last maps, computed once.
+
+    As a flow converges, ever fewer patches move by a whole cell. A CPU keeps the others from the last reading.
+    """
+
+    def __init__(self, source: Tensor, target: Tensor) -> None:
+        _, self._height, self._width, _ = target.shape
+        source, keys = source.flatten(1, 2), target.flatten(1, 2)
+        if source.is_cpu:
+            pixels = max(1, _CPU_PIECE_BYTES // (4 * keys.shape[1]))
+            pieces = [
+                product(some)
+                for item, product in zip(source, map(Linear, keys), strict=True)
+                for some in torch.split(item, pixels)
+            ]
+        else:
+            pieces = [source @ keys.mT]
+        self._volumes = [piece.view(-1, 1, self._height, self._width) for piece in pieces]
+        self._sizes = list(map(len, self._volumes))
+        self._corners: Tensor | None = None
+
+    def __call__(self, corners: Tensor, patch: Tensor) -> Tensor:
+        moved = None if self._corners is None else (corners != self._corners).any(1).nonzero()[:, 0]
+        if moved is None or len(moved) > _FEW_MOVED * len(corners):
+            grids = torch.split(_grid(corners, patch, self._height, self._width), self._sizes)
+            parts = list(map(_sample, self._volumes, grids))
+            self._patches = parts[0] if len(parts) == 1 else torch.cat(parts)
+        elif len(moved):
+            self._patches.index_copy_(
+                0, moved, self._read_some(moved, corners[moved], math.isqrt(len(patch)))
+            )
+        self._corners = corners if corners.is_cpu else None
+        return self._patches
+
+    def _read_some(self, pixels: Tensor, corners: Tensor, side: int) -> Tensor:
+        """What `_sample` gives for these pixels, which are in order."""
+        places = corners.mT[:, None] + torch.arange(side)[:, None]  # [x or y, side, pixels]
+        last = places.new_tensor([self._width - 1, self._height - 1]).view(2, 1, 1)
+        nearest = places.nan_to_num().clamp_(min=0).clamp_(max=last)
+        (x, y), (x_outside, y_outside) = nearest.long(), (nearest != places) & (last > 0)
+        starts = torch.tensor([0, *itertools.accumulate(self._sizes[:-1])])
+        piece = torch.bucketize(pixels, starts, right=True) - 1
+        cells = x[:, None] + (y + (pixels - starts[piece]) * self._height) * self._width
+        groups = cells.flatten(0, 1).split(piece.bincount(minlength=len(starts)).tolist(), dim=1)
+        values = torch.cat(list(map(torch.take, self._volumes, groups)), dim=1)
+        return values.masked_fill_((x_outside[:, None] | y_outside).flatten(0, 1), 0).T
+
+
+class _ComputedLevel:
+    """At each reading, multiplies each tile of the source by just the box of the target that it points at."""
+
+    def __init__(self, source: Tensor, target: Tensor) -> None:
+        batch, height, width, _ = source.shape
+        # A tile over the edge repeats the last pixels.
+        y, x = (
+            torch.arange(-(-side // _TILE) * _TILE).clamp_(max=side - 1).view(-1, _TILE)
+            for side in (height, width)
+        )
+        tiles = (y[:, None, :, None] * width + x[:, None]).view(-1, _TILE**2)
+        self._groups = [
+            (pixels + item * height * width, source[item].flatten(0, 1)[pixels], target[item])
+            for item in range(batch)
+            for pixels in torch.split(tiles, _TILES_AT_ONCE)
         ]
-    else:
-        pieces = [source @ keys.mT]
-    volumes = [piece.view(-1, 1, height, width) for piece in pieces]
 
-    def read(corners: Tensor, patch: Tensor) -> Tensor:
-        grids = torch.split(_grid(corners, patch, height, width), list(map(len, volumes)))
-        return _join(list(map(_sample, volumes, grids)))
+    def __call__(self, corners: Tensor, patch: Tensor) -> Tensor:
+        patches = corners.new_empty(len(corners), len(patch))
+        for pixels, tiles, target in self._groups:
+            patches.index_copy_(0, pixels.flatten(), self._read(tiles, target, corners[pixels], patch))
+        return patches
 
-    return read
-
-
-def _computed_level(source: Tensor, target: Tensor) -> _Reader:
-    """At each reading, multiply each tile of the source by just the box of the target that it points at."""
-    _, height, width, _ = target.shape
-    # A coarse level has small boxes, so its tiles can be larger.
-    rows, columns = (side * max(1, source.shape[2] // width // 2) for side in _TILE)
-
-    def read(corners: Tensor, patch: Tensor) -> Tensor:
-        reach = int(patch.max()) + 1
-        corners = corners.view(*source.shape[:3], 2)
-        inside = corners.nan_to_num().clamp(min=0).minimum(corners.new_tensor([width - 1, height - 1])).int()
-        patches = corners.new_empty(*source.shape[:3], len(patch))
-        for tile in _tiles(source.shape, rows, columns):
-            (left, top), (right, bottom) = (end.tolist() for end in inside[tile].flatten(0, 1).aminmax(dim=0))
-            left, top = max(left - 1, 0), max(top - 1, 0)  # A box of one cell would be read from everywhere.
-            box = target[tile[0], top : bottom + reach, left : right + reach]
-            volume = (source[tile].flatten(0, 1) @ box.flatten(0, 1).T).view(-1, 1, *box.shape[:2])
-            grid = _grid(corners[tile].flatten(0, 1) - corners.new_tensor([left, top]), patch, *box.shape[:2])
-            patches[tile] = _sample(volume, grid).view_as(patches[tile])
-        return patches.flatten(0, 2)
-
-    return read
-
-
-def _tiles(shape: torch.Size, rows: int, columns: int) -> Iterator[tuple[int, slice, slice]]:
-    batch, height, width, _ = shape
-    for item, top, left in itertools.product(range(batch), range(0, height, rows), range(0, width, columns)):
-        yield item, slice(top, top + rows), slice(left, left + columns)
+    @staticmethod
+    def _read(tiles: Tensor, target: Tensor, corners: Tensor, patch: Tensor) -> Tensor:
+        """The boxes have one size and lie inside the target, so whatever is outside a box is outside the target."""
+        size = corners.new_tensor(target.shape[1::-1])
+        lowest, highest = corners.nan_to_num().clamp_(min=0).clamp_(max=size - 1).aminmax(dim=1)
+        box = ((highest - lowest).amax(0) + patch[-1] + 1).clamp_(max=size)
+        origins, (width, height) = lowest.clamp_(max=size - box), box.int().tolist()
+        left, top = origins.long().T[..., None, None]
+        cells = (top + torch.arange(height)[:, None]) * target.shape[1] + left + torch.arange(width)
+        boxes = target.flatten(0, 1).index_select(0, cells.flatten()).view(len(tiles), height * width, -1)
+        grid = _grid((corners - origins[:, None]).flatten(0, 1), patch, height, width)
+        return _sample((tiles @ boxes.mT).view(-1, 1, height, width), grid)
 
 
 def _grid(corners: Tensor, patch: Tensor, height: int, width: int) -> Tensor:
@@ -137,10 +175,6 @@ def _grid(corners: Tensor, patch: Tensor, height: int, width: int) -> Tensor:
     # Complex addition broadcasts the (x, y) pairs far faster than a last axis of two does.
     starts, offsets = torch.view_as_complex(corners * scale), torch.view_as_complex(patch * scale - 1)
     return torch.view_as_real(starts[:, None, None] + offsets)
-
-
-def _join(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 def _sample(volume: Tensor, grid: Tensor) -> Tensor:
