@@ -24,10 +24,10 @@ def magnitude(flow: Tensor) -> Tensor:
     return torch.hypot(*flow.unbind(-3))
 
 
-def require_room(padded: Tensor, tools: Tools) -> None:
+def require_room(padded: Tensor, tools: Tools, purpose: str = "the correlation volume") -> None:
     height, width = padded.shape[-2:]
     needed = tools.model.correlation_bytes(height, width)
-    tools.require_memory(needed, f"the correlation volume at {width}x{height}")
+    tools.require_memory(needed, f"{purpose} at {width}x{height}")
 
 
 @dataclass(frozen=True)

@@ -31,5 +31,5 @@ class InterpolationError(NetworkSignal[Tensor]):
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         before, real, after = (to_tensor(frames, tools) for frames in zip(*windows, strict=True))
         before, after = (pad_to_multiple(pixels / 255, self.pad_multiple) for pixels in (before, after))
-        require_room(before, tools)
+        require_room(before, tools, "interpolation")
         return interpolation_error(unpad(tools.model.midpoint(before, after), *real.shape[-2:]).float(), real)

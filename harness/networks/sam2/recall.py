@@ -13,7 +13,7 @@ from harness.networks.kernels.linear import Affine, Linear
 from harness.networks.kernels.routes import Route, route_of
 
 # With fewer memory tokens in one row of the grid, narrowing the queries for each row costs more than it saves.
-_MIN_ROW_TOKENS = 256
+_MIN_ROW_TOKENS = 320
 
 
 class Memory(NamedTuple):
