@@ -1,4 +1,5 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.13
 REFERENCE ?= ../shared/reference
 BIN := .venv/bin
 # Packages that come as source. They are built last, with the locked setuptools and torch.
@@ -45,15 +46,15 @@ test-container: setup
 	$(BIN)/pytest -m container -s tests/container
 
 test-install: setup
-	$(BIN)/pytest -m install -s tests/install
+	NEWEST_PYTHON="$(NEWEST_PYTHON)" $(BIN)/pytest -m install -s tests/install
 
-# One set of versions for Python 3.11 and 3.12, with the headless OpenCV as the only cv2.
+# One set of versions for Python 3.11 to 3.13, with the headless OpenCV as the only cv2.
 lock: setup
 	$(BIN)/uv pip compile pyproject.toml --extra vmbench --universal --python-version 3.11 --fork-strategy fewest \
 		--generate-hashes --no-emit-package opencv-python --no-header --no-annotate --quiet -o requirements.lock
 
 .venv/installed: requirements.lock pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)) and "Set PYTHON to a Python 3.11 or 3.12")'
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12), (3, 13)) and "Set PYTHON to a Python 3.11 to 3.13")'
 	$(PYTHON) -m venv .venv
 	awk '/^[a-z]/ { keep = $$1 !~ /^($(FROM_SOURCE))==/ } keep' requirements.lock > .venv/wheels.lock
 	$(BIN)/pip install --quiet --no-deps --no-compile -r .venv/wheels.lock
