@@ -1,32 +1,34 @@
 """`make bench`: prints Markdown tables. Run it on an otherwise idle machine."""
 
 import os
-import platform
 import tempfile
 import time
 from pathlib import Path
 
 import click
-import torch
 
 from benchmarks import commands
 from benchmarks.comparison import compare, compare_folders
 from benchmarks.footage import Footage
+from benchmarks.machine import describe_machine
 from benchmarks.peers.install import RAFT_SINTEL
 from benchmarks.stand_ins import stand_in
+from benchmarks.tables import PERFORMANCE_PAGE, Table, with_section
 from benchmarks.vmbench_stand_ins import WIDE_RATER, shorten, vmbench_stand_in
 
 _WIDE, _HD = (832, 480), (1280, 720)
-_CLIPS = [Footage(size, count, moving) for size, count in ((_WIDE, 32), (_HD, 5)) for moving in (True, False)]
 _FULL_SIZE = [Footage(size, 81, moving) for size in (_WIDE, _HD) for moving in (True, False)]
+# Larger frames come last: a process keeps the memory that it has used. VBench's networks run at other sizes
+# and on still video in the long sequence, so its own section is short.
 _FOOTAGE = {
     "clip_background_v1": [Footage(_WIDE, 81), Footage(_HD, 81)],
     "aligned_mask_contrast_v2": [Footage(_WIDE, 17)],
-    "long_sequence_v1": _CLIPS,
-    "vbench_quality_v1": _CLIPS,
+    "long_sequence_v1": [Footage(_WIDE, 32), Footage(_WIDE, 32, moving=False), Footage(_HD, 5)],
+    "vbench_quality_v1": [Footage(_WIDE, 16)],
     "vmbench_v1": [Footage(_WIDE, 5, fps=4)],
 }
-_SECTIONS = (*_FOOTAGE, "folders", "scaling", "commands", "refusals")
+_FOLDER_FOOTAGE = [Footage(_WIDE, 32), Footage(_HD, 5), Footage(_HD, 81)]
+SECTIONS = (*_FOOTAGE, "folders", "scaling", "commands", "refusals")
 
 
 def _protocol(name: str, folder: Path) -> Path:
@@ -41,45 +43,43 @@ def _protocol(name: str, folder: Path) -> Path:
     return stand_in(name, folder, ["flow"] if name == "aligned_mask_contrast_v2" else [])
 
 
-def _matrix_rate(device: str) -> float:
-    """GFLOP/s of a large float32 product, by the faster of torch's routes."""
-    from harness.networks.kernels.linear import Linear
-
-    left, right = torch.rand(2, 2048, 2048, device=device)
-    linear, best = Linear(right, right[0]), float("inf")
-    for product in [linear, left.matmul] * 5:
-        start = time.perf_counter()
-        product(left).sum().item()
-        best = min(best, time.perf_counter() - start)
-    return 2 * 2048**3 / best / 1e9
+def _run(section: str, scratch: Path, device: str, full_size: bool) -> Table:
+    folder = scratch / section
+    match section:
+        case "folders":
+            return compare_folders(_FOLDER_FOOTAGE, folder)
+        case "scaling":
+            return commands.scaling(_protocol("long_sequence_v1", scratch), folder, device)
+        case "commands":
+            return commands.start_up(folder)
+        case "refusals":
+            return commands.refusals(folder)
+    return compare(
+        _protocol(section, scratch), _FULL_SIZE if full_size else _FOOTAGE[section], folder, device
+    )
 
 
 @click.command()
-@click.argument("sections", nargs=-1, type=click.Choice(_SECTIONS))
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
 @click.option("--device", default="cpu", show_default=True, help="cpu or cuda:0.")
 @click.option("--full-size", is_flag=True, help="81 frames at 832x480 and 1280x720, for a GPU.")
-def main(sections: tuple[str, ...], device: str, full_size: bool) -> None:
+@click.option(
+    "--write", is_flag=True, help="Replace each section's table in docs/performance.md as it finishes."
+)
+def main(sections: tuple[str, ...], device: str, full_size: bool, write: bool) -> None:
     """Run these SECTIONS (default: all)."""
-    started = time.perf_counter()
-    name = platform.machine() if device == "cpu" else torch.cuda.get_device_name(device)
-    print(f"{name}, {torch.get_num_threads()} threads, torch {torch.__version__}")
-    print(f"Best float32 matrix product: {_matrix_rate(device):.0f} GFLOP/s")
+    machine = describe_machine(device)
+    print(machine)
     with tempfile.TemporaryDirectory(prefix="harness-bench-") as scratch:
         os.environ["HARNESS_HOME"] = str(Path(scratch, "home"))
-        for section in sections or _SECTIONS:
-            folder = Path(scratch, section)
-            if section == "scaling":
-                commands.scaling(_protocol("long_sequence_v1", Path(scratch)), folder, device)
-            elif section == "folders":
-                compare_folders([*_CLIPS[::2], Footage(_HD, 81)], folder)
-            elif section == "commands":
-                commands.start_up(folder)
-            elif section == "refusals":
-                commands.refusals(folder)
-            else:
-                footage = _FULL_SIZE if full_size else _FOOTAGE[section]
-                compare(f"`{section}`", _protocol(section, Path(scratch)), footage, folder, device)
-    print(f"\nThe whole run took {(time.perf_counter() - started) / 60:.0f} minutes.")
+        for section in sections or SECTIONS:
+            print(f"\n### {section}\n", flush=True)
+            started = time.perf_counter()
+            table = _run(section, Path(scratch), device, full_size)
+            print(f"\nThis section took {(time.perf_counter() - started) / 60:.1f} minutes.", flush=True)
+            if write:
+                text = f"{machine}\n\n{table}"
+                PERFORMANCE_PAGE.write_text(with_section(PERFORMANCE_PAGE.read_text(), section, text))
 
 
 if __name__ == "__main__":

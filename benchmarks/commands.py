@@ -12,8 +12,9 @@ import numpy as np
 
 import harness
 from benchmarks.footage import Footage
-from benchmarks.measuring import Cost, gigabytes, isolated, measured, print_header, print_row
+from benchmarks.measuring import Cost, isolated, measured
 from benchmarks.oversized import OVERSIZED, write_oversized
+from benchmarks.tables import Table, gigabytes
 from harness.demo.scene import encode_video
 
 _COMMAND = (sys.executable, "-m", "harness")
@@ -39,12 +40,12 @@ def _tiny_videos(folder: Path, count: int) -> Path:
     return folder
 
 
-def start_up(folder: Path) -> None:
-    print_header("Commands (median of 5)", "Command", "Seconds")
+def start_up(folder: Path) -> Table:
+    table = Table("Command", "Seconds")
     videos = {count: _tiny_videos(folder / f"videos{count}", count) for count in (4, 1000, 5000)}
     for count, path in videos.items():
         first = _seconds("run", path, *_QUICK, "-o", folder / f"result{count}")
-        print_row(f"`run`, {count:,} tiny videos, no network (once)", f"{first:.2f}")
+        table.add(f"`run`, {count:,} tiny videos, no network (once)", f"{first:.2f}")
     for label, arguments in {
         "`--help`": ["--help"],
         "`protocol list`": ["protocol", "list"],
@@ -52,7 +53,8 @@ def start_up(folder: Path) -> None:
         "`verify`, 5,000 cases": ["verify", folder / "result5000"],
         "`run`, 1,000 cached cases": ["run", videos[1000], *_QUICK, "-o", folder / "result1000"],
     }.items():
-        print_row(label, f"{statistics.median(_seconds(*arguments) for _ in range(5)):.2f}")
+        table.add(label, f"{statistics.median(_seconds(*arguments) for _ in range(5)):.2f}")
+    return table
 
 
 def _evaluate(videos: Path, protocols: Sequence[object], metrics: Sequence[str], device: str) -> Cost:
@@ -66,16 +68,14 @@ def _evaluate(videos: Path, protocols: Sequence[object], metrics: Sequence[str],
     return cost
 
 
-def scaling(long_sequence: Path, folder: Path, device: str) -> None:
+def scaling(long_sequence: Path, folder: Path, device: str) -> Table:
     """Through the Python API, loading included. CLIP ViT-L/14 is left out: its 2 GB would hide any growth."""
     protocols = [long_sequence, "clip_background_v1", "vbench_quality_v1"]
     metrics = ["background_consistency", "vbench_temporal_flickering"]
     metrics += [
         f"long_sequence_{each}" for each in ("motion_smoothness", "dynamic_degree", "imaging_quality")
     ]
-    print_header(
-        "Scaling at 256x144 and 4 fps, three protocols", "Videos", "Length (s)", "Seconds", "Peak (GB)"
-    )
+    table = Table("Videos", "Length (s)", "Seconds", "Peak (GB)")
     for count, seconds in ((1, 6), (1, 60), (10, 6)):
         videos = folder / f"{count}x{seconds}"
         videos.mkdir(parents=True)
@@ -84,15 +84,17 @@ def scaling(long_sequence: Path, folder: Path, device: str) -> None:
             Footage(_SMALL, 4 * seconds, fps=4, seed=number).write(scene)
             (scene / "scene.mp4").rename(videos / f"{number}.mp4")
         cost = isolated(_evaluate, videos, protocols, metrics, device)
-        print_row(count, seconds, f"{cost.seconds:.1f}", gigabytes(cost.peak_bytes))
+        table.add(count, seconds, f"{cost.seconds:.1f}", gigabytes(cost.peak_bytes))
+    return table
 
 
-def refusals(folder: Path) -> None:
+def refusals(folder: Path) -> Table:
     def cap_memory() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_CAP, _MEMORY_CAP))
 
-    print_header("Oversized input, under a 4 GB memory cap", "Beyond the limit", "Seconds to refuse")
+    table = Table("Beyond the limit", "Seconds to refuse")
     for kind in OVERSIZED:
         (folder / kind).mkdir(parents=True)
         seconds = _seconds(*write_oversized(kind, folder / kind), codes=(1, 2), preexec_fn=cap_memory)
-        print_row(kind, f"{seconds:.2f}")
+        table.add(kind, f"{seconds:.2f}")
+    return table

@@ -3,14 +3,15 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import harness
 from benchmarks.footage import Footage
-from benchmarks.measuring import Cost, gigabytes, isolated, print_header, print_row, typical
+from benchmarks.measuring import Cost, isolated, measured, typical
+from benchmarks.tables import Table, gigabytes
 from harness.engine.allocator import reusing_memory
 from harness.protocol.folder import Protocol
 from harness.protocol.shipped import load_protocol
@@ -28,17 +29,17 @@ class Timing(NamedTuple):
     cost: Cost
 
 
-Timings = list[dict[str, Timing]]  # for each input, by metric
+Timings = dict[tuple[Path, str], Timing]  # by cases file and row
+Rows = Mapping[Path, Sequence[str]]  # for each cases file, the metrics to time, or `WHOLE`
+Side = Callable[[Path, Rows, str], Timings]
 
 
-def time_ours(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
+def time_ours(protocol: Path, rows: Rows, device: str) -> Timings:
     """Validation and decoding are included, and the score cache is not used."""
     from harness.runner.jobs import JobScorer
 
-    selected = select_metrics([protocol])
-
-    def score(cases: Path, metrics: dict[str, Protocol]) -> dict[str, float]:
-        plan = make_plan(cases.parent, metrics, cases)
+    def score(cases: Path, row: str) -> dict[str, float]:
+        plan = make_plan(cases.parent, metrics[row], cases)
         (state,) = check_cases(plan)
         inspect_videos(plan, [state])
         state.outcomes |= scorer.score(state.job) if state.job else {}
@@ -46,57 +47,91 @@ def time_ours(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
             raise RuntimeError(f"{cases}: {problems_of([state]) or 'not applicable'}")
         return {name: outcome.raw for name, outcome in state.outcomes.items()}
 
-    parts = {name: select_metrics([protocol], [name]) for name in selected}
-    parts |= {WHOLE: selected} if len(selected) > 1 else {}
-    with JobScorer(
-        make_setup(make_plan(inputs[0].parent, selected, inputs[0]), list(selected)), device
-    ) as scorer:
-        return [
-            {name: Timing(*typical(partial(score, cases, metrics))) for name, metrics in parts.items()}
-            for cases in inputs
-        ]
+    metrics = {row: select_metrics([protocol], [] if row == WHOLE else [row]) for row in _names(rows)}
+    selected = {name: each for some in metrics.values() for name, each in some.items()}
+    first = next(iter(rows))
+    setup = make_setup(make_plan(first.parent, selected, first), list(selected))
+    scorer, loading = measured(lambda: JobScorer(setup, device))
+    with scorer:
+        return _time_rows(rows, score, loading)
 
 
-def time_peer(protocol: Path, inputs: Sequence[Path], device: str) -> Timings:
-    """A peer shares nothing between metrics, so its whole is their sum."""
+def time_peer(protocol: Path, rows: Rows, device: str) -> Timings:
     from benchmarks.peers.by_metric import peers_of
 
     sys.stdout = sys.stderr  # the peers print as they load; this process is theirs alone
+    peers, loading = measured(lambda: peers_of(load_protocol(protocol), _names(rows), device))
+    in_their_order = {cases: [name for name in peers if name in names] for cases, names in rows.items()}
+    return _time_rows(in_their_order, lambda cases, name: {name: peers[name](cases)}, loading)
 
-    def score(name: str, peer: Callable[[Path], float], cases: Path) -> dict[str, float]:
-        return {name: peer(cases)}
 
-    peers, timings = peers_of(load_protocol(protocol), device), []
-    for cases in inputs:
-        each = {name: Timing(*typical(partial(score, name, peer, cases))) for name, peer in peers.items()}
-        seconds, peaks = zip(*(timing.cost for timing in each.values()), strict=True)
-        raw = {name: timing.raw[name] for name, timing in each.items()}
-        for name, metric in load_protocol(protocol).metrics.items():
-            if metric.needs:  # on both sides, its row includes the metric that it needs
-                own, needed = each[name].cost, each[metric.needs].cost
-                each[name] = Timing(each[name].raw, own._replace(seconds=own.seconds + needed.seconds))
-        timings.append(each | {WHOLE: Timing(raw, Cost(sum(seconds), max(peaks)))})
+def _names(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(name for names in rows.values() for name in names))
+
+
+def _time_rows(rows: Rows, score: Callable[[Path, str], dict[str, float]], loading: Cost) -> Timings:
+    timings = {}
+    for cases, names in rows.items():
+        for name in names:
+            raw, (seconds, peak) = typical(partial(score, cases, name))
+            timings[cases, name] = Timing(raw, Cost(seconds, max(peak, loading.peak_bytes)))
     return timings
 
 
-def _cells(our: Timing, their: Timing) -> list[str]:
+def _row_by_row(side: Side, protocol: Path, rows: Rows, device: str) -> Timings:
+    """Each row has a process that loads only its own networks, so that the peak memory is that row's."""
+    timings: Timings = {}
+    for name in _names(rows):
+        timings |= isolated(side, protocol, {cases: [name] for cases in rows if name in rows[cases]}, device)
+    return timings
+
+
+def _peers_row(theirs: Timings, protocol: Protocol, cases: Path, row: str) -> Timing:
+    """A peer runs one metric after another and shares nothing: times add up, and the highest peak counts."""
+    names = list(protocol.metrics) if row == WHOLE else filter(None, (row, protocol.metrics[row].needs))
+    parts = [theirs[cases, name] for name in names]
+    seconds, peaks = zip(*(part.cost for part in parts), strict=True)
+    return Timing(
+        {name: raw for part in parts for name, raw in part.raw.items()}, Cost(sum(seconds), max(peaks))
+    )
+
+
+def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: str) -> Table:
+    """On still video only dynamic degree does other work, so we time no other metric alone there."""
+    loaded = load_protocol(protocol)
+    metrics = list(loaded.metrics)
+    inputs = {each.write(folder / str(number)): each for number, each in enumerate(footage)}
+    whole = [WHOLE] if len(metrics) > 1 else []
+    rows = {
+        cases: [name for name in metrics if each.moving or not whole or name.endswith("dynamic_degree")]
+        + whole
+        for cases, each in inputs.items()
+    }
+    # VMBench's peer is one object that holds every network, so only the whole has a comparable peak.
+    together = "vmbench_total" in loaded.definition.totals
+    run = isolated if together else _row_by_row
+    ours, theirs = (
+        run(time_ours, protocol, rows, device),
+        run(time_peer, protocol, dict.fromkeys(rows, metrics), device),
+    )
+    table = Table("Input", "Metric", *_COLUMNS)
+    for cases, names in rows.items():
+        for name in names:
+            cells = _cells(
+                ours[cases, name], _peers_row(theirs, loaded, cases, name), name == WHOLE or not together
+            )
+            table.add(inputs[cases], f"**{name}**" if name == WHOLE else name, *cells)
+    return table
+
+
+def _cells(our: Timing, their: Timing, with_memory: bool = True) -> list[str]:
     return [
         f"{our.cost.seconds:.2f}",
         f"{their.cost.seconds:.2f}",
         f"{their.cost.seconds / our.cost.seconds:.2f}",
-        gigabytes(our.cost.peak_bytes),
-        gigabytes(their.cost.peak_bytes),
+        *(gigabytes(side.cost.peak_bytes) if with_memory else "" for side in (our, their)),
         f"{max(abs(our.raw[name] - raw) for name, raw in their.raw.items()):.0e}",
     ]
-
-
-def compare(title: str, protocol: Path, footage: Sequence[Footage], folder: Path, device: str) -> None:
-    inputs = [each.write(folder / str(number)) for number, each in enumerate(footage)]
-    ours, theirs = (isolated(side, protocol, inputs, device) for side in (time_ours, time_peer))
-    print_header(title, "Input", "Metric", *_COLUMNS)
-    for each, our_timings, their_timings in zip(footage, ours, theirs, strict=True):
-        for name, our in our_timings.items():
-            print_row(each, f"**{name}**" if name == WHOLE else name, *_cells(our, their_timings[name]))
 
 
 def _time_our_folder(videos: Path) -> Timing:
@@ -122,12 +157,13 @@ def _time_their_folder(videos: Path) -> Timing:
         return Timing(*typical(lambda: {path.stem: peer(path) for path in videos.iterdir()}))
 
 
-def compare_folders(footage: Sequence[Footage], folder: Path, count: int = 20) -> None:
+def compare_folders(footage: Sequence[Footage], folder: Path, count: int = 20) -> Table:
     """The metric without a network, from a folder of videos to a signed result: all that we add is counted."""
-    print_header(f"Temporal flickering on {count} videos", "Input", *_COLUMNS)
+    table = Table("Input", *_COLUMNS)
     for number, each in enumerate(footage):
         video, videos = each.write(folder / str(number)).with_name("scene.mp4"), folder / f"videos{number}"
         videos.mkdir()
         for copy in range(count):
             shutil.copyfile(video, videos / f"{copy}.mp4")
-        print_row(each, *_cells(isolated(_time_our_folder, videos), isolated(_time_their_folder, videos)))
+        table.add(each, *_cells(isolated(_time_our_folder, videos), isolated(_time_their_folder, videos)))
+    return table

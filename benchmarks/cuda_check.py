@@ -13,8 +13,9 @@ import click
 
 import harness
 from benchmarks.footage import Footage
-from benchmarks.measuring import measured, print_header, print_row
+from benchmarks.measuring import measured
 from benchmarks.stand_ins import stand_in
+from benchmarks.tables import Table
 from harness.protocol.folder import Protocol
 from harness.protocol.shipped import load_protocol, shipped_protocols
 from harness.runner.environment import resolve_devices
@@ -28,7 +29,7 @@ def _present_files(protocol: Protocol) -> dict[str, Path]:
 
 
 def check(
-    protocol: Protocol, files: dict[str, Path], folder: Path, device: str, size: tuple[int, int]
+    protocol: Protocol, files: dict[str, Path], folder: Path, device: str, size: tuple[int, int], table: Table
 ) -> bool:
     seeded = [role for role in protocol.definition.weights if role not in files]
     place = folder / f"check_{protocol.name}"
@@ -58,7 +59,7 @@ def check(
         difference = None if ours.raw is None or theirs.raw is None else abs(ours.raw - theirs.raw)
         agrees = difference is not None and difference <= tolerance
         agreed &= agrees
-        print_row(
+        table.add(
             protocol.name,
             ours.metric,
             ", ".join(role for role in protocol.metrics[ours.metric].networks.values() if role in seeded)
@@ -94,10 +95,13 @@ def main(names: tuple[str, ...], device: str, size: tuple[int, int]) -> None:
         "cpu (s)",
         f"{device} (s)",
     )
-    print_header(f"{device} against the CPU", *columns)
+    print(f"{device} against the CPU\n")
+    table = Table(*columns)
     with tempfile.TemporaryDirectory(prefix="harness-check-") as scratch:
         os.environ["HARNESS_HOME"] = str(Path(scratch, "home"))
-        agreed = [check(*each, Path(scratch), device, size) for each in zip(protocols, present, strict=True)]
+        agreed = [
+            check(*each, Path(scratch), device, size, table) for each in zip(protocols, present, strict=True)
+        ]
     sys.exit(0 if all(agreed) else 1)
 
 

@@ -59,17 +59,3 @@ def measured(work: Callable[[], Value]) -> tuple[Value, Cost]:
 def isolated(function: Callable[..., Value], *arguments: Any) -> Value:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def print_header(title: str, *columns: str) -> None:
-    print(f"\n### {title}\n")
-    print_row(*columns)
-    print("|" + "---|" * len(columns))
-
-
-def print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def gigabytes(count: int) -> str:
-    return f"{count / 1e9:.2f}"

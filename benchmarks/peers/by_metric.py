@@ -1,6 +1,6 @@
 """The peer of each metric, as a function from a cases file with one case to its raw value."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,16 +17,14 @@ from harness.weights.store import obtain
 Peer = Callable[[Path], float]
 
 
-def peers_of(protocol: Protocol, device: str) -> dict[str, Peer]:
+def peers_of(protocol: Protocol, names: Sequence[str], device: str) -> dict[str, Peer]:
     torch.backends.cudnn.conv.fp32_precision = "ieee"  # as on our side
-    files = {
-        role: Path(obtain(weight).path) for role, weight in protocol.weights_for(protocol.metrics).items()
-    }
+    files = {role: Path(obtain(weight).path) for role, weight in protocol.weights_for(names).items()}
     if "vmbench_total" in protocol.definition.totals:
         from benchmarks.peers import vmbench_peer
 
         return vmbench_peer.scorers(vmbench_peer.Peer(protocol, files, device))
-    return {name: _peer(name, protocol, files, torch.device(device)) for name in protocol.metrics}
+    return {name: _peer(name, protocol, files, torch.device(device)) for name in names}
 
 
 def _peer(name: str, protocol: Protocol, files: vbench_peer.Weights, device: torch.device) -> Peer:
