@@ -50,7 +50,7 @@ test-install: setup
 
 # One set of versions for Python 3.11 to 3.13, with the headless OpenCV as the only cv2.
 lock: setup
-	$(BIN)/uv pip compile pyproject.toml --extra vmbench --universal --python-version 3.11 --fork-strategy fewest \
+	$(BIN)/uv pip compile pyproject.toml --extra vmbench --extra ray --universal --python-version 3.11 --fork-strategy fewest \
 		--generate-hashes --no-emit-package opencv-python --no-header --no-annotate --quiet -o requirements.lock
 
 .venv/installed: requirements.lock pyproject.toml
