@@ -19,7 +19,7 @@ from harness.preparation.binding import Binding, bind_videos
 from harness.preparation.dataset import find_sources
 from harness.preparation.mask_folders import preview, write_mask_folder
 from harness.protocol.shipped import load_protocol
-from harness.runner.environment import resolve_devices
+from harness.runner.environment import first_usable_device
 from harness.weights.store import obtain
 
 _MATCHING_RULES = ("aligned_mask_contrast_v2", "motion_accuracy")
@@ -76,7 +76,7 @@ def mask(
         raise InputError(f"{protocol} has no tracker")
     from harness.networks.loaded import Network
 
-    with Network(weight, Path(obtain(weight).path), resolve_devices(device)[0]).active() as tracker:
+    with Network(weight, Path(obtain(weight).path), first_usable_device(device)).active() as tracker:
         masks = [tracker.segment(pixels, box, []) for box in boxes]
         masks += [tracker.segment(pixels, None, [(x, y, True) for x, y in group]) for group in points]
     if empty := [prompt for prompt, found in zip([*boxes, *points], masks, strict=True) if not found.any()]:

@@ -18,6 +18,7 @@ from harness.inputs.decoder import Decoder
 from harness.inputs.fingerprint import Fingerprint
 from harness.inputs.in_memory import VideoInMemory
 from harness.results.rows import Row
+from harness.runner.gpu_health import watching_for_faults
 from harness.runner.guest import as_guest, one_device
 from harness.runner.implementations import implementation_of
 from harness.runner.jobs import JobScorer
@@ -31,7 +32,8 @@ class Scorer:
     """Scores videos one call at a time, with its networks loaded once. Nothing is cached, written or signed.
 
     The rows are those that `evaluate` gives for the same pixels. The caller's random state, torch settings and
-    allocator are as it left them.
+    allocator are as it left them. A failure of CUDA raises a HarnessError and never becomes a row, because it may
+    have ended the use of the GPU for the whole process.
 
         with harness.Scorer("clip_background_v1") as scorer:
             rows = scorer.score(frames, fps=24, prompt="A dog runs")
@@ -53,7 +55,7 @@ class Scorer:
             self._implementations = {
                 name: implementation_of(name, self._plan.metric(name)) for name in self.metrics
             }
-        with as_guest(self._device):
+        with watching_for_faults(self._device), as_guest(self._device):
             setup = make_setup(self._plan, self.metrics, options.batch_size)
             self._scorer: JobScorer | None = JobScorer(setup, self._device)
 
@@ -98,7 +100,7 @@ class Scorer:
         cases = [{}] * len(videos) if cases is None else cases
         if not len(videos) == len(prompts) == len(cases):
             raise InputError(f"there are {len(videos)} videos, {len(prompts)} prompts and {len(cases)} cases")
-        with as_guest(self._device):
+        with watching_for_faults(self._device), as_guest(self._device):
             checked = [
                 self._check(video, {"sample_id": str(number), "fps": fps, "prompt": text} | dict(fields))
                 for number, (video, text, fields) in enumerate(zip(videos, prompts, cases, strict=True))

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, UnavailableError
 from harness.files import Record
 from harness.protocol.definition import Weight
 from harness.protocol.folder import Protocol
 from harness.runner.container.engines import find_engine
 from harness.runner.container.image import approved_images
 from harness.runner.environment import describe_environment, library_versions, resolve_devices
+from harness.runner.gpu_health import require_usable
 from harness.weights.store import Holding, inventory, obtain
 
 
@@ -23,26 +24,41 @@ class Finding(Record, frozen=True):
 
 
 def diagnose(protocols: Sequence[Protocol], device: str) -> Iterator[Finding]:
-    devices = resolve_devices(device)
-    yield Finding("device", "ok", f"{', '.join(devices)} ({describe_environment(devices).device_name})")
-    yield _driver(sees_gpu=resolve_devices("auto") != ["cpu"])
+    chosen = _device(device)
+    yield chosen
+    yield _driver(device)
     yield _opencv()
     yield from _container()
+    if chosen.status == "ok":  # On a device that does not work, every network would seem to be at fault.
+        yield from _networks(protocols, resolve_devices(device)[0])
+
+
+def _networks(protocols: Sequence[Protocol], device: str) -> Iterator[Finding]:
     holdings = inventory(protocols)
     present = {each.weight.source for each in holdings if each.state == "present"}
     for holding in holdings:
         weights = next(each for each in protocols if each.name == holding.protocols[0]).definition.weights
         parts = {name: weights[role] for name, role in holding.weight.parts.items()}
         whole = all(part.source in present for part in parts.values())
-        yield _network(holding, parts if whole else None, devices[0])
+        yield _network(holding, parts if whole else None, device)
 
 
-def _driver(sees_gpu: bool) -> Finding:
+def _device(choice: str) -> Finding:
+    try:
+        devices = resolve_devices(choice)
+        for each in devices:
+            require_usable(each)
+        return Finding("device", "ok", f"{', '.join(devices)} ({describe_environment(devices).device_name})")
+    except UnavailableError as error:
+        return Finding("device", "failed", str(error))
+
+
+def _driver(choice: str) -> Finding:
     if not shutil.which("nvidia-smi"):
         return Finding("driver", "absent", "no NVIDIA driver")
     query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
     answer = subprocess.run(query, capture_output=True, text=True, check=False).stdout.partition("\n")[0]
-    if sees_gpu:
+    if _device("cuda:0" if choice in ("auto", "cpu") else choice).status == "ok":
         return Finding("driver", "ok", f"NVIDIA {answer}")
     return Finding("driver", "absent", f"PyTorch can use no GPU; nvidia-smi says: {answer}")
 

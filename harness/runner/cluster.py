@@ -11,18 +11,23 @@ from typing import Any
 from msgspec.structs import replace
 
 from harness.engine.outcome import Outcome, Outcomes
-from harness.errors import InputError, UnavailableError, missing_package
+from harness.errors import HarnessError, InputError, UnavailableError, missing_package
 from harness.files import sha256_file
 from harness.inputs.fingerprint import fingerprint
 from harness.protocol.definition import Weight
 from harness.results.manifest import Environment
 from harness.runner.environment import describe_environment
+from harness.runner.gpu_health import require_usable, watching_for_faults
 from harness.runner.jobs import JobScorer
-from harness.runner.work import Job, Reply, Scored, Setup
+from harness.runner.work import Job, Reply, Scored, Setup, Turn
 from harness.runner.workers import WorkerDiedError, score_with_workers
 from harness.weights.store import WeightFile, obtain
 
-_PLACEMENT_SECONDS = 120
+log = logging.getLogger(__name__)
+_PLACEMENT_SECONDS = 600  # an autoscaler takes minutes to start a machine
+_QUIET_SECONDS = 15
+_AUTOSCALER_LABEL = "ray.io/node-group"  # Ray gives it to the nodes of an autoscaler, and to the head too
+Shape = dict[str, int]  # what a worker reserves, as options of a Ray actor
 
 
 class Worker:
@@ -31,28 +36,43 @@ class Worker:
     def __init__(self, device: str) -> None:
         self._device = device
         self._held = ExitStack()  # it is never closed, because an actor is ended from outside
+        self._sees_inputs: dict[str, bool] = {}  # by sample_id
 
-    def environment(self) -> Environment:
-        return describe_environment([self._device])
+    def environment(self) -> Environment | str:
+        """A text says why this node's GPU cannot be used."""
+        try:
+            return describe_environment([self._device])
+        except HarnessError as error:
+            return str(error)
 
     def load(self, setup: Setup, promised: Environment) -> Reply:
         return Reply.of(partial(self._load, setup, promised))
 
-    def score(self, job: Job) -> Reply:
-        return Reply.of(partial(self._score, job))
+    def score(self, turn: Turn) -> Reply:
+        return Reply.of(partial(self._score, turn))
 
     def _load(self, setup: Setup, promised: Environment) -> None:
-        if (found := self.environment()) != promised:
+        if (found := describe_environment([self._device])) != promised:
             raise UnavailableError(
                 f"the cluster's nodes differ in code, libraries or device: {found} and {promised}"
             )
-        self._scorer = self._held.enter_context(JobScorer(setup.with_files(_on_this_node), self._device))
+        require_usable(self._device)
+        setup = setup.with_files(_on_this_node)
+        with watching_for_faults(self._device):
+            self._scorer = self._held.enter_context(JobScorer(setup, self._device))
 
-    def _score(self, job: Job) -> Outcomes:
-        if fingerprint(job.case).digests != job.inputs:
-            reason = "a node of the cluster sees other input files at the same paths, or none"
-            return dict.fromkeys(job.findings, Outcome("error", reason=reason))
-        return self._scorer.score(job)
+    def _score(self, turn: Turn) -> Outcomes:
+        with watching_for_faults(self._device):
+            self._scorer.decode_ahead(list(filter(self._has_inputs, [turn.job, *turn.upcoming])))
+            if self._has_inputs(turn.job):
+                return self._scorer.score(turn.job)
+        reason = "a node of the cluster sees other input files at the same paths, or none"
+        return dict.fromkeys(turn.job.findings, Outcome("error", reason=reason))
+
+    def _has_inputs(self, job: Job) -> bool:
+        if job.case.sample_id not in self._sees_inputs:
+            self._sees_inputs[job.case.sample_id] = fingerprint(job.case).digests == job.inputs
+        return self._sees_inputs[job.case.sample_id]
 
 
 def _on_this_node(weight: Weight, file: WeightFile) -> WeightFile:
@@ -63,31 +83,75 @@ def _on_this_node(weight: Weight, file: WeightFile) -> WeightFile:
     return obtain(replace(weight, sha256=file.sha256))
 
 
+def _choose_device(nodes: Sequence[dict[str, Any]], choice: str) -> str:
+    """Ray does not say which nodes an autoscaler could add, so there `auto` refuses to guess."""
+    grows = any(_AUTOSCALER_LABEL in node["Labels"] for node in nodes)
+    cpus, gpus = (any(node["Resources"].get(kind, 0) >= 1 for node in nodes) for kind in ("CPU", "GPU"))
+    if choice != "cpu" and (gpus or (grows and choice == "cuda")):
+        return "cuda:0"
+    if choice == "cuda":
+        raise UnavailableError("--device cuda: the Ray cluster has no GPU; start a node that has one")
+    if choice == "auto" and grows:
+        raise UnavailableError(
+            "the Ray cluster has no GPU now, but its autoscaler may add some. Add --device cuda to ask "
+            "for one, or --device cpu"
+        )
+    if not cpus and not grows:
+        raise UnavailableError("the Ray cluster has no CPU to score on")
+    if choice == "auto":
+        log.warning("no node of the Ray cluster has a GPU now, so the videos are scored on CPUs")
+    return "cpu"
+
+
+def _worker_shapes(nodes: Sequence[dict[str, Any]], device: str) -> list[Shape]:
+    """Ray gives a worker as many threads as it reserves cores."""
+    sizes = [(int(node["Resources"].get("CPU", 0)), int(node["Resources"].get("GPU", 0))) for node in nodes]
+    if device == "cpu":
+        return [{"num_cpus": cores} for cores, _ in sorted(sizes, reverse=True) if cores]
+    # Every worker takes the smallest share of any node, so that all fit wherever Ray puts them.
+    share = min((cores // gpus for cores, gpus in sizes if gpus), default=0)
+    return [{"num_gpus": 1, "num_cpus": share}] * sum(gpus for _, gpus in sizes)
+
+
 class RayExecutor:
-    """One worker per GPU or, on CPUs, one per node with all of its cores."""
+    """One worker per GPU, with its share of the node's cores. On CPUs, one per node with all of its cores."""
 
     def __init__(self, ray: Any, device: str) -> None:
         self.ray = ray
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        gpus = int(sum(node.get("GPU", 0) for node in nodes))
-        if device == "cuda" and not gpus:
-            raise UnavailableError("--device cuda: the Ray cluster has no GPU")
-        self._device = "cuda:0" if gpus and device != "cpu" else "cpu"
-        cores = [int(node["CPU"]) for node in nodes if node.get("CPU", 0) >= 1]
-        self._shapes = [{"num_cpus": each} for each in sorted(cores, reverse=True)]
-        if self._device != "cpu":
-            self._shapes = [{"num_gpus": 1, "num_cpus": 0}] * gpus
-        if not self._shapes:
-            raise UnavailableError("the Ray cluster has no CPU to score on")
-        first = self.spawn(self._shapes[-1])
+        self._device = _choose_device(self._nodes(), device)
+        first = self.spawn({"num_cpus": 1} if self._device == "cpu" else {"num_gpus": 1, "num_cpus": 0})
         try:
-            self._environment: Environment = ray.get(first.environment.remote(), timeout=_PLACEMENT_SECONDS)
-        except ray.exceptions.RayError as error:
+            self._environment = self._describe(first)
+            self._shapes = _worker_shapes(self._nodes(), self._device)  # an autoscaler may have added nodes
+        finally:
+            ray.kill(first)
+        if not self._shapes:
+            raise UnavailableError("the Ray cluster has just lost its nodes; run again")
+
+    def _nodes(self) -> list[dict[str, Any]]:
+        return [node for node in self.ray.nodes() if node["Alive"]]
+
+    def _describe(self, worker: Any) -> Environment:
+        call = worker.environment.remote()
+        if not self.ray.wait([call], timeout=_QUIET_SECONDS)[0]:
+            log.info("waiting for the Ray cluster to place a worker")
+        try:
+            environment: Environment | str = self.ray.get(call, timeout=_PLACEMENT_SECONDS)
+        except self.ray.exceptions.GetTimeoutError:
+            raise self.no_room() from None
+        except self.ray.exceptions.RayError as error:
             raise UnavailableError(
                 f"no Ray worker starts; is the harness installed on every node? {error}"
             ) from None
-        finally:
-            ray.kill(first)
+        if isinstance(environment, str):
+            raise UnavailableError(f"on a node of the Ray cluster, {environment}")
+        return environment
+
+    def no_room(self) -> UnavailableError:
+        return UnavailableError(
+            f"the Ray cluster is busy: for {_PLACEMENT_SECONDS} s it had no room for a worker on "
+            f"{'CPUs' if self._device == 'cpu' else 'a GPU'}. See `ray status`; the same command resumes"
+        )
 
     def environment(self) -> Environment:
         return self._environment
@@ -96,22 +160,21 @@ class RayExecutor:
         placed: set[_Actor] = set()
         return score_with_workers([_Actor(self, shape, setup, placed) for shape in self._shapes], jobs)
 
-    def spawn(self, shape: dict[str, int]) -> Any:
+    def spawn(self, shape: Shape) -> Any:
         return self.ray.remote(Worker).options(**shape).remote(self._device)
 
 
 class _Actor:
     """The runner's end of a `Worker`. `placed` holds those of the run that have found room on a node."""
 
-    def __init__(
-        self, cluster: RayExecutor, shape: dict[str, int], setup: Setup, placed: set["_Actor"]
-    ) -> None:
+    def __init__(self, cluster: RayExecutor, shape: Shape, setup: Setup, placed: set["_Actor"]) -> None:
         self._cluster, self._shape, self._setup, self._placed = cluster, shape, setup, placed
         self._handle: Any = None
         self._stopped = False
         self._starting = threading.Lock()
 
     def start(self) -> None:
+        self._end_actor()  # One whose GPU failed is still there, and holds that GPU.
         with self._starting:
             if self._stopped:
                 raise UnavailableError("the run has stopped")
@@ -119,16 +182,20 @@ class _Actor:
         alive = self._handle.environment.remote()
         while not self._cluster.ray.wait([alive], timeout=_PLACEMENT_SECONDS)[0]:
             if not self._placed:
-                raise UnavailableError("the Ray cluster has no room for a worker; run again to resume")
+                raise self._cluster.no_room()
         self._placed.add(self)
         self._get(self._handle.load.remote(self._setup, self._cluster.environment()))
 
-    def score(self, job: Job) -> Outcomes:
-        return self._get(self._handle.score.remote(job))
+    def score(self, turn: Turn) -> Outcomes:
+        return self._get(self._handle.score.remote(turn))
 
     def stop(self) -> None:
         with self._starting:
             self._stopped = True
+        self._end_actor()
+
+    def _end_actor(self) -> None:
+        self._placed.discard(self)
         if self._handle:
             self._cluster.ray.kill(self._handle)
 
@@ -139,8 +206,6 @@ class _Actor:
         except ray.exceptions.RayTaskError:
             raise
         except ray.exceptions.RayError as error:  # Ray does not say whether it was killed or crashed
-            self._placed.discard(self)
-            ray.kill(self._handle)
             raise WorkerDiedError(type(error).__name__, killed=True) from None
         return reply.unwrap()
 
@@ -159,6 +224,13 @@ def ray_executor(address: str, device: str) -> Iterator[RayExecutor]:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise UnavailableError(f"no Ray cluster answers at {address}: {error}") from None
+    except RuntimeError as error:
+        if "Version mismatch" not in str(error):
+            raise
+        raise UnavailableError(
+            f"the Ray cluster at {address} has other versions than this command. {str(error).strip()}\n"
+            "Run the command in the same installation or image as the nodes"
+        ) from None
     try:
         yield RayExecutor(ray, device)
     finally:

@@ -1,9 +1,8 @@
 """Describe this process's code, libraries and devices, with no host name or path."""
 
-import ctypes
 import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import metadata
 
@@ -12,6 +11,8 @@ from harness.errors import InputError, UnavailableError
 from harness.files import checksum_listing, sha256_bytes, sha256_file
 from harness.locations import PACKAGE
 from harness.results.manifest import Environment
+from harness.runner.driver import visible_gpu_count
+from harness.runner.gpu_health import explaining_failure, require_usable
 
 _LIBRARIES = (
     "av",
@@ -44,20 +45,13 @@ def library_versions() -> dict[str, str]:
     }
 
 
-def has_cuda_driver() -> bool:
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    return True
-
-
 def gpu_count() -> int:
-    if not has_cuda_driver():  # this spares the seconds that importing torch takes
+    """Torch's own count is 0 under a driver that is too old for it, which would pass for a machine with no GPU."""
+    if not (count := visible_gpu_count()):  # this spares the seconds that importing torch takes
         return 0
     import torch
 
-    return torch.cuda.device_count()
+    return count if torch.version.cuda else 0
 
 
 def parse_device(choice: str) -> list[int] | None:
@@ -67,14 +61,24 @@ def parse_device(choice: str) -> list[int] | None:
     return sorted({int(number) for number in re.findall("[0-9]+", choice)}) or None
 
 
-def resolve_devices(choice: str) -> list[str]:
+def choose_gpus(choice: str, count_gpus: Callable[[], int]) -> list[int]:
+    """The numbers of the GPUs that `--device` selects; none if it selects the CPU."""
     numbers = parse_device(choice)
-    count = 0 if choice == "cpu" else gpu_count()
-    if not count and choice in ("auto", "cpu"):
-        return ["cpu"]
-    if max(numbers or [0]) >= count:
-        raise UnavailableError(f"--device {choice}: PyTorch sees {count} CUDA devices here")
-    return [f"cuda:{number}" for number in numbers or range(count)]
+    count = 0 if choice == "cpu" else count_gpus()
+    if choice not in ("auto", "cpu") and max(numbers or [0]) >= count:
+        raise UnavailableError(f"--device {choice}: there are {count} CUDA devices to use here")
+    return numbers or list(range(count))
+
+
+def resolve_devices(choice: str) -> list[str]:
+    return [f"cuda:{number}" for number in choose_gpus(choice, gpu_count)] or ["cpu"]
+
+
+def first_usable_device(choice: str) -> str:
+    """For work that is done in this process, on one device."""
+    device = resolve_devices(choice)[0]
+    require_usable(device)
+    return device
 
 
 def describe_environment(devices: Sequence[str]) -> Environment:
@@ -93,4 +97,5 @@ def describe_environment(devices: Sequence[str]) -> Environment:
 def _gpu_names(devices: Sequence[str]) -> str:
     import torch
 
-    return ", ".join(sorted({torch.cuda.get_device_name(device) for device in devices}))
+    with explaining_failure(devices[0]):
+        return ", ".join(sorted({torch.cuda.get_device_name(device) for device in devices}))

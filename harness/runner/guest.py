@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.errors import InputError
 from harness.runner.environment import parse_device, resolve_devices
+from harness.runner.gpu_health import explaining_failure, require_usable
 
 
 def one_device(choice: str) -> str:
@@ -16,11 +17,14 @@ def one_device(choice: str) -> str:
     named, devices = parse_device(choice), resolve_devices(choice)
     if named and len(named) > 1:
         raise InputError(f"a Scorer works on one device, not {choice}; make one in each process")
-    if len(devices) == 1:
-        return devices[0]
-    import torch
+    device = devices[0]
+    if len(devices) > 1:
+        import torch
 
-    return f"cuda:{torch.cuda.current_device()}"
+        with explaining_failure(device):
+            device = f"cuda:{torch.cuda.current_device()}"
+    require_usable(device)
+    return device
 
 
 @contextmanager

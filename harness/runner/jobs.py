@@ -16,12 +16,12 @@ from harness.files import sha256_json
 from harness.inputs.frames import VideoInfo
 from harness.inputs.stream import FrameStream, MiscountedError
 from harness.runner.implementations import implementation_of, require_providers
-from harness.runner.work import Job, NetworkSetup, Scored, Setup
+from harness.runner.work import VIDEOS_AHEAD, Job, NetworkSetup, Scored, Setup
 
 if TYPE_CHECKING:
     from harness.networks.loaded import Network
 
-_VIDEOS_AT_ONCE = min(4, os.cpu_count() or 1)  # a decoder has one thread
+_DECODERS = min(1 + VIDEOS_AHEAD, max(2, os.cpu_count() or 1))  # a decoder has one thread
 _Started = tuple[VideoScoring, FrameStream]
 
 
@@ -49,19 +49,26 @@ class JobScorer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop_decoding()
+        self.decode_ahead([])
         self._held.close()
 
     def score_all(self, jobs: Sequence[Job]) -> Scored:
         """While one video is scored, the next ones are being decoded."""
         try:
             for index, job in enumerate(jobs):
-                for each in jobs[index : index + _VIDEOS_AT_ONCE]:
-                    if each.case.sample_id not in self._started:
-                        self._started[each.case.sample_id] = self._start(each, each.video)
+                self.decode_ahead(jobs[index : index + _DECODERS])
                 yield job, self.score(job)
         finally:
-            self._stop_decoding()
+            self.decode_ahead([])
+
+    def decode_ahead(self, jobs: Sequence[Job]) -> None:
+        """Start on the first of these, which are to be scored in this order, and give up any others."""
+        wanted = {job.case.sample_id: job for job in jobs[:_DECODERS]}
+        for sample_id in self._started.keys() - wanted.keys():
+            self._started.pop(sample_id)[1].close()
+        for sample_id, job in wanted.items():
+            if sample_id not in self._started:
+                self._started[sample_id] = self._start(job, job.video)
 
     def score(self, job: Job) -> Outcomes:
         try:
@@ -92,10 +99,6 @@ class JobScorer:
         scoring, stream = started or self._start(job, video)
         with closing(stream), exhaustion_as_case_error():
             return scoring.score(stream)
-
-    def _stop_decoding(self) -> None:
-        while self._started:
-            self._started.popitem()[1][1].close()
 
     def _load(self, setup: NetworkSetup) -> str:
         """The engine's name for the network. Protocols that pin the same network share one copy."""

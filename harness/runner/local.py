@@ -1,4 +1,4 @@
-"""Score on this machine: in this process, or with one worker per GPU."""
+"""Score on this machine: on the CPU in this process, or with one worker for each GPU."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,14 @@ from harness.runner.pool import score_with_processes
 from harness.runner.work import Job, Scored, Setup
 
 
+def needs_workers(devices: Sequence[str]) -> bool:
+    """Even a single GPU gets a worker process, because only a new process can go on after a CUDA error.
+
+    A check that pretends to have a GPU within its own process replaces this function.
+    """
+    return list(devices) != ["cpu"]
+
+
 class LocalExecutor:
     def __init__(self, device: str = "auto") -> None:
         self.devices = resolve_devices(device)
@@ -17,7 +25,7 @@ class LocalExecutor:
         return describe_environment(self.devices)
 
     def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
-        if len(self.devices) > 1:
+        if needs_workers(self.devices):
             commands = [[*python_command("harness.runner.worker_process"), device] for device in self.devices]
             yield from score_with_processes(commands, setup, jobs, child_environment())
             return

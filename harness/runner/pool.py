@@ -12,7 +12,7 @@ from harness.engine.outcome import Outcomes
 from harness.errors import UnavailableError
 from harness.files import Record
 from harness.processes import describe_exit
-from harness.runner.work import Job, Reply, Scored, Setup
+from harness.runner.work import Job, Reply, Scored, Setup, Turn
 from harness.runner.workers import WorkerDiedError, score_with_workers
 
 _STOP_SECONDS = 20
@@ -38,6 +38,7 @@ class _Process:
         self._starting = threading.Lock()
 
     def start(self) -> None:
+        self._end_process()  # One whose GPU failed is still there, and holds the GPU's memory.
         with self._starting:
             if self._stopped:
                 raise UnavailableError("the run has stopped")
@@ -50,20 +51,23 @@ class _Process:
             )
         self._ask(self._setup)
 
-    def score(self, job: Job) -> Outcomes:
-        return self._ask(job)
+    def score(self, turn: Turn) -> Outcomes:
+        return self._ask(turn)
 
     def stop(self) -> None:
-        """Closing its input ends a worker at once, inside a container too."""
         with self._starting:
             self._stopped = True
-        if self._process and self._process.stdin:
+        self._end_process()
+
+    def _end_process(self) -> None:
+        """Closing its input ends a worker at once, inside a container too."""
+        if (process := self._process) and process.stdin:
             with suppress(OSError):
-                self._process.stdin.close()
+                process.stdin.close()
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_STOP_SECONDS)
-            self._process.kill()
-            self._process.wait()
+                process.wait(_STOP_SECONDS)
+            process.kill()
+            process.wait()
 
     def _ask(self, request: Record) -> Outcomes:
         process = self._process

@@ -13,7 +13,10 @@ from harness.inputs.case import Case
 from harness.inputs.frames import VideoInfo
 from harness.protocol.definition import Metric, Weight
 from harness.results.manifest import Environment, Provider
+from harness.runner.gpu_health import GpuFaultError
 from harness.weights.store import WeightFile
+
+VIDEOS_AHEAD = 3  # the most that are decoded while another is scored
 
 
 class NetworkSetup(Record, frozen=True):
@@ -57,7 +60,22 @@ class Job(Record, frozen=True):
     findings: dict[str, dict[str, Any]]  # for each metric to score, what validation found
 
 
+class Turn(Record, frozen=True):
+    """A worker scores `job`, and may meanwhile decode the `upcoming` ones. Those can still go to another worker."""
+
+    job: Job
+    upcoming: list[Job] = []
+
+
 Scored = Generator[tuple[Job, Outcomes], None, None]
+
+
+_ERRORS: dict[str, Callable[[str], Exception]] = {
+    "input": InputError,
+    "environment": UnavailableError,
+    "gpu": GpuFaultError,
+    "bug": RuntimeError,
+}
 
 
 class Reply(Record, frozen=True):
@@ -65,12 +83,15 @@ class Reply(Record, frozen=True):
 
     outcomes: Outcomes = {}
     error: str | None = None
-    cause: Literal["input", "environment", "bug"] = "environment"
+    cause: Literal["input", "environment", "gpu", "bug"] = "environment"
 
     @classmethod
     def of(cls, work: Callable[[], Outcomes | None]) -> "Reply":
         try:
             return cls(work() or {})
+        except GpuFaultError as fault:
+            traceback.print_exception(fault.__cause__)  # The row will say only which failure it was.
+            return cls(error=fault.brief, cause="gpu")
         except (HarnessError, OSError) as error:
             return cls(error=str(error), cause="input" if isinstance(error, InputError) else "environment")
         except Exception:
@@ -79,9 +100,7 @@ class Reply(Record, frozen=True):
     def unwrap(self) -> Outcomes:
         """The outcomes, or the worker's error raised again in the runner."""
         if self.error is not None:
-            raise {"input": InputError, "environment": UnavailableError, "bug": RuntimeError}[self.cause](
-                self.error
-            )
+            raise _ERRORS[self.cause](self.error)
         return self.outcomes
 
 

@@ -1,4 +1,4 @@
-"""A scoring process. It reads a Setup and then Jobs, and writes a Reply to each, as lines of JSON.
+"""A scoring process. It reads a Setup and then Turns, and writes a Reply to each, as lines of JSON.
 
 Usage: python -m harness.runner.worker_process DEVICE
 """
@@ -14,7 +14,8 @@ from typing import NoReturn
 import msgspec
 import psutil
 
-from harness.runner.work import Job, Reply, Setup
+from harness.runner.gpu_health import require_usable, watching_for_faults
+from harness.runner.work import Reply, Setup, Turn
 
 
 def _read_requests(requests: queue.SimpleQueue[bytes]) -> None:
@@ -40,10 +41,14 @@ def main(device: str) -> None:
     from harness.runner.jobs import JobScorer
 
     def serve() -> NoReturn:
-        with JobScorer(msgspec.json.decode(requests.get(), type=Setup), device) as scorer:
+        setup = msgspec.json.decode(requests.get(), type=Setup)
+        require_usable(device)
+        with watching_for_faults(device), JobScorer(setup, device) as scorer:
             reply(Reply())
             while True:
-                reply(Reply(scorer.score(msgspec.json.decode(requests.get(), type=Job))))
+                turn = msgspec.json.decode(requests.get(), type=Turn)
+                scorer.decode_ahead([turn.job, *turn.upcoming])
+                reply(Reply(scorer.score(turn.job)))
 
     reply(Reply.of(serve))
     threading.Event().wait()

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from harness.runner.container import executor
-from harness.runner.container.engines import find_engine
+from harness.runner.container.engines import ContainerEngine, find_engine
 from tests.support.command import (
     COMMAND,
     QUICK,
@@ -108,7 +108,9 @@ def test_the_image_has_one_cv2_no_compiler_and_no_root(engine):
     assert output_of(
         engine, "run", "--rm", "--network=none", "--entrypoint=sh", IMAGE, "-c", script
     ).split() == ["10001", "1", "none"]
-    modules = "import harness.networks.q_align, harness.networks.musiq, harness.networks.rtmpose; print('ok')"
+    modules = (
+        "import ray, harness.networks.q_align, harness.networks.musiq, harness.networks.rtmpose; print('ok')"
+    )
     assert (
         output_of(engine, "run", "--rm", "--network=none", "--entrypoint=python", IMAGE, "-c", modules)
         == "ok\n"
@@ -148,6 +150,17 @@ def test_the_container_has_no_network_no_write_access_and_no_key(chosen, videos,
     harness("run", videos, *QUICK, *chosen, "-o", tmp_path / "r")
     assert seen[0].pop("files") >= 4
     assert seen == [{"interfaces": ["lo"], "writable": [], "keys": [], "capabilities": 0}]
+
+
+def test_a_file_that_the_container_may_not_read_is_named(engine, videos, tmp_path, monkeypatch):
+    """Without capabilities, the container's user 0 is refused another user's file, as in a rootless engine."""
+    if os.getuid():
+        pytest.skip("only root can give a file away")
+    os.chown(videos / "02.mp4", 1234, 1234)
+    (videos / "02.mp4").chmod(0o640)
+    monkeypatch.setattr(executor, "find_engine", lambda name: ContainerEngine(engine, rootless=True))
+    said = harness("run", videos, *QUICK, "--container", "-o", tmp_path / "r", code=5).output
+    assert f"cannot read {videos / '02.mp4'}" in said
 
 
 def test_awkward_paths_and_outside_cases(chosen, result, videos, tmp_path):

@@ -1,8 +1,6 @@
 """Shards, worker processes and Ray give the rows of a serial run."""
 
 import os
-import signal
-import sys
 
 import pytest
 
@@ -15,6 +13,7 @@ from harness.runner.container.staging import stage_jobs
 from harness.runner.work import Job, MetricSetup, Setup
 from tests.support.command import QUICK, harness, rows_of, summary_of
 from tests.support.packages import Package, edit
+from tests.support.stub_worker import Script
 
 
 @pytest.fixture
@@ -49,48 +48,43 @@ def test_one_worker_per_device(result, videos, tmp_path, two_workers):
     assert rows_of(tmp_path / "pooled") == rows_of(result)
 
 
-DIES_ON_ONE_VIDEO = """
-import os, pathlib, sys
-from harness.runner import jobs, worker_process
-score, deaths = jobs.JobScorer.score, pathlib.Path(sys.argv[1])
-def score_or_die(self, job):
-    if job.case.sample_id == "02" and (left := int(deaths.read_text())):
-        deaths.write_text(str(left - 1))
-        os.kill(os.getpid(), int(sys.argv[2]))
-    return score(self, job)
-jobs.JobScorer.score = score_or_die
-worker_process.main(sys.argv[3])
-"""
-
-
 @pytest.fixture
-def dying(tmp_path, two_workers, monkeypatch):
-    """Make the workers send themselves a signal on one video, so many times."""
-
-    def arrange(deaths, by):
-        (tmp_path / "deaths").write_text(str(deaths))
-        command = [sys.executable, "-c", DIES_ON_ONE_VIDEO, str(tmp_path / "deaths"), str(int(by))]
-        monkeypatch.setattr(local, "python_command", lambda module: command)
-
-    return arrange
+def script(tmp_path, two_workers, monkeypatch):
+    script = Script(tmp_path / "script")
+    monkeypatch.setattr(local, "python_command", lambda module: script.command())
+    return script
 
 
 @pytest.mark.parametrize(("deaths", "status"), [(1, "ok"), (9, "error")])
-def test_a_killed_worker_costs_at_most_its_video(result, videos, tmp_path, dying, deaths, status):
-    dying(deaths, signal.SIGKILL)
+def test_a_killed_worker_costs_at_most_its_video(result, videos, tmp_path, script, deaths, status):
+    script.reset(*["02 SIGKILL"] * deaths)
     harness("run", videos, *QUICK, "--no-cache", "-o", tmp_path / "pooled", code=int(status == "error"))
     rows = rows_of(tmp_path / "pooled")
     row = rows.pop("02")
     assert (row["status"], "out_of_resources" in row["details"]) == (status, status == "error")
     assert rows.items() < rows_of(result).items()
-    assert int((tmp_path / "deaths").read_text()) == max(0, deaths - 2)
+    assert sorted(video for _, _, video in script.steps("score")) == ["00", "01", "02", "02", "03"]
 
 
-def test_a_worker_that_keeps_crashing_stops_the_run(videos, tmp_path, dying, capfd):
-    dying(9, signal.SIGSEGV)
+def test_a_video_that_was_only_decoded_ahead_is_charged_no_attempt(
+    result, videos, tmp_path, script, monkeypatch
+):
+    """The only worker dies on 00 with 01 queued, and then on 01, which must still have its second attempt."""
+    monkeypatch.setattr(local, "resolve_devices", lambda device: ["cpu"])
+    monkeypatch.setattr(local, "needs_workers", lambda devices: True)
+    script.reset("00 SIGKILL", "01 SIGKILL")
+    harness("run", videos, *QUICK, "--no-cache", "-o", tmp_path / "pooled")
+    assert rows_of(tmp_path / "pooled") == rows_of(result)
+    steps = [step[1:] for step in script.steps("decode", "score")]
+    assert steps.index(("decode", "01")) < steps.index(("score", "00"))
+    assert steps[-4:] == [("decode", "00"), ("score", "00"), ("decode", "01"), ("score", "01")]
+
+
+def test_a_worker_that_keeps_crashing_stops_the_run(videos, tmp_path, script, capfd):
+    script.reset(*["02 SIGSEGV"] * 9)
     with pytest.raises(RuntimeError, match=r"crashed 2 times on 02\.mp4"):
         harness("run", videos, *QUICK, "-o", tmp_path / "pooled")
-    assert "in score_or_die" in capfd.readouterr().err
+    assert "in faulty_score" in capfd.readouterr().err
     assert not (tmp_path / "pooled" / "scores.jsonl").exists()
 
 

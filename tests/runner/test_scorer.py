@@ -183,7 +183,7 @@ import sys, numpy, harness
 harness.Scorer("vbench_quality_v1", "{FLICKERING}").score(numpy.zeros((2, 8, 8, 3)), 8)
 harness.evaluate("videos", "vbench_quality_v1", "quick", metrics=["{FLICKERING}"])
 assert harness.evaluate("videos", "clip_background_v1", "cached").complete
-sys.exit("torch" in sys.modules and not harness.runner.environment.has_cuda_driver())
+sys.exit("torch" in sys.modules and not harness.runner.driver.has_cuda_driver())
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 

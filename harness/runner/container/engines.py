@@ -21,6 +21,17 @@ ENGINES = ("docker", "podman", "apptainer")
 LOCAL_IMAGE = f"localhost/worldatlas-harness:{__version__}"
 _ANSWER_SECONDS = 60
 _PYTHON = "/opt/venv/bin/python"
+# Each makes its engine print a version and then, after a bar, how it runs.
+_PROBES = {
+    "docker": ["info", "--format", "{{.ServerVersion}}|{{.SecurityOptions}}"],
+    "podman": [
+        "info",
+        "--format",
+        "{{.Version.Version}}|{{if .Host.Security.Rootless}}rootless{{end}} "
+        "{{if .Host.ServiceIsRemote}}remote{{end}}",
+    ],
+    "apptainer": ["version"],
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,7 @@ class Image:
 class ContainerEngine:
     name: str
     rootless: bool = False
+    remote: bool = False  # Podman's client, with the containers in a service or a virtual machine
 
     def image(self, reference: str | None) -> Image:
         reference = reference or os.environ.get("HARNESS_IMAGE") or LOCAL_IMAGE
@@ -66,15 +78,23 @@ class ContainerEngine:
         return Image(identifier, digests[0] if digests else identifier)
 
     def command(
-        self, image: Image, mounts: Sequence[Mount], gpus: Sequence[str] | None, module: str, *arguments: str
+        self,
+        image: Image,
+        mounts: Sequence[Mount],
+        gpus: Sequence[str],
+        module: str,
+        *arguments: str,
+        scratch: Path | None = None,
     ) -> list[str]:
-        """`gpus` lists the host's GPUs to pass in: all if it is empty, and none if it is None."""
-        options = self._apptainer_options(gpus) if self.name == "apptainer" else self._oci_options(gpus)
+        """`gpus` holds the UUIDs of the GPUs to pass in. `scratch` is an empty folder that may back /tmp."""
+        options = (
+            self._apptainer_options(gpus, scratch) if self.name == "apptainer" else self._oci_options(gpus)
+        )
         options += [part for mount in mounts for part in ("--mount", mount.argument())]
         program = [_PYTHON] if self.name == "apptainer" else []
         return [self.name, *options, image.reference, *program, "-P", "-m", module, *arguments]
 
-    def _oci_options(self, gpus: Sequence[str] | None) -> list[str]:
+    def _oci_options(self, gpus: Sequence[str]) -> list[str]:
         options = [
             "run",
             "--rm",
@@ -96,20 +116,22 @@ class ContainerEngine:
         options += ["--security-opt", "label=disable", "--tmpfs", "/tmp:rw,mode=1777"]
         if self.rootless:  # there, the calling user is the container's user 0
             options += ["--user", "0:0"]
+            if self.name == "podman" and not self.remote:  # Shared data is often readable only by a group.
+                options += ["--group-add=keep-groups"]
         else:
             options += [
                 "--user",
                 f"{os.getuid()}:{os.getgid()}",
                 *(f"--group-add={each}" for each in os.getgroups()),
             ]
-        if gpus is None:
+        if not gpus:
             return [*options, "--env", "NVIDIA_VISIBLE_DEVICES=void"]
         if self.name == "docker":
-            return [*options, "--gpus", f'"device={",".join(gpus)}"' if gpus else "all"]
-        return [*options, *(f"--device=nvidia.com/gpu={each}" for each in gpus or ["all"])]
+            return [*options, "--gpus", f'"device={",".join(gpus)}"']
+        return [*options, *(f"--device=nvidia.com/gpu={each}" for each in gpus)]
 
     @staticmethod
-    def _apptainer_options(gpus: Sequence[str] | None) -> list[str]:
+    def _apptainer_options(gpus: Sequence[str], scratch: Path | None) -> list[str]:
         options = [
             "--quiet",
             "exec",
@@ -120,9 +142,11 @@ class ContainerEngine:
             "/tmp",
         ]
         options += ["--net", "--network", "none", "--no-privs"]
-        if gpus is None:
+        if scratch:  # Without it /tmp holds 64 MB, which the clips of one video can exceed.
+            options += ["--workdir", str(scratch)]
+        if not gpus:
             return options
-        return [*options, "--nv", *(["--env", f'"CUDA_VISIBLE_DEVICES={",".join(gpus)}"'] if gpus else [])]
+        return [*options, "--nv", "--env", f'"CUDA_VISIBLE_DEVICES={",".join(gpus)}"']
 
 
 def find_engine(name: str | None = None, among: Sequence[str] = ENGINES) -> ContainerEngine:
@@ -130,15 +154,12 @@ def find_engine(name: str | None = None, among: Sequence[str] = ENGINES) -> Cont
     name = name or os.environ.get("HARNESS_ENGINE")
     if name and name not in among:
         raise InputError(f"the engine must be one of {', '.join(among)}, not {name}")
-    probes = {
-        "docker": ["info", "--format", "{{.ServerVersion}} {{.SecurityOptions}}"],
-        "podman": ["info", "--format", "{{if .Host.Security.Rootless}}rootless{{end}}"],
-        "apptainer": ["version"],
-    }
     states = []
     for each in [name] if name else among:
-        if (answer := _ask([each, *probes[each]])) is not None:
-            return ContainerEngine(each, "rootless" in answer)
+        # Without a daemon, some Docker clients leave the server's version empty and still exit with 0.
+        version, _, traits = (_ask([each, *_PROBES[each]]) or "").partition("|")
+        if version.strip():
+            return ContainerEngine(each, rootless="rootless" in traits, remote="remote" in traits)
         states.append(f"{each} {'does not answer' if shutil.which(each) else 'is not installed'}")
     raise UnavailableError(
         f"no container engine works: {'; '.join(states)}. Install one (on Debian or Ubuntu: sudo apt install "

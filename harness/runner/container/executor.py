@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,18 +15,28 @@ from harness.protocol.definition import ProtocolId
 from harness.protocol.shipped import released_digests
 from harness.results.manifest import Environment
 from harness.runner.container.describe import Description
-from harness.runner.container.engines import find_engine
-from harness.runner.container.staging import stage_jobs, stage_weights
-from harness.runner.environment import has_cuda_driver, parse_device
+from harness.runner.container.engines import Mount, find_engine
+from harness.runner.container.staging import STAGED_FOLDERS, stage_jobs, stage_weights
+from harness.runner.driver import gpu_uuid, require_driver_for, visible_gpu_count
+from harness.runner.environment import choose_gpus
 from harness.runner.pool import score_with_processes
 from harness.runner.work import Job, Scored, Setup
+
+_IMAGE_CUDA = 13  # the major version that the locked PyTorch is built with
+_GPU_SUPPORT = {
+    "docker": "install NVIDIA's Container Toolkit",
+    "podman": "install NVIDIA's Container Toolkit and list the GPUs by UUID "
+    "(sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml)",
+    "apptainer": "check that `apptainer exec --nv IMAGE nvidia-smi` works",
+}
 
 
 class ContainerExecutor:
     def __init__(
         self, protocols: Iterable[ProtocolId], device: str, image: str | None, engine: str | None
     ) -> None:
-        self._gpus = _host_gpus(device)
+        # An engine numbers all of the machine's cards, but a scheduler numbers a job's own from 0.
+        self._gpus = [gpu_uuid(number) for number in choose_gpus(device, visible_gpu_count)]
         self._engine = find_engine(engine)
         self._image = self._engine.image(image)
         self._inside = self._describe()
@@ -47,46 +58,49 @@ class ContainerExecutor:
         )
 
     def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
-        with tempfile.TemporaryDirectory(prefix="harness-container-") as folder:
+        with (
+            tempfile.TemporaryDirectory(prefix="harness-container-") as folder,
+            tempfile.TemporaryDirectory(prefix="harness-scratch-") as scratch,
+        ):
             setup, weights = stage_weights(setup)
             staged, inputs = stage_jobs(setup, jobs, Path(folder))
+            mounts, worker = [*weights, *inputs], "harness.runner.worker_process"
+            if self._engine.rootless:
+                self._require_readable(mounts)
             commands = [
-                self._engine.command(
-                    self._image, [*weights, *inputs], self._gpus, "harness.runner.worker_process", device
-                )
+                self._engine.command(self._image, mounts, self._gpus, worker, device, scratch=Path(scratch))
                 for device in self._inside.devices
             ]
             yield from score_with_processes(commands, setup, staged)
 
     def _describe(self) -> Description:
-        device = "cpu" if self._gpus is None else "cuda"
-        command = self._engine.command(
-            self._image, [], self._gpus, "harness.runner.container.describe", device
-        )
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-        try:
+        done = self._run([], self._gpus, "describe", "cuda" if self._gpus else "cpu")
+        with suppress(msgspec.DecodeError):
             return msgspec.json.decode(done.stdout, type=Description)
-        except msgspec.DecodeError:
-            remedy = (
-                "run: harness image build"
-                if self._gpus is None
-                else "install NVIDIA's Container Toolkit, or add --device cpu"
-            )
-            cause = done.stderr.decode(errors="replace").strip()[-1000:]
+        cause = done.stderr.decode(errors="replace").strip()[-1000:]
+        remedy = "run: harness image build"
+        if self._gpus:
+            require_driver_for(_IMAGE_CUDA)
+            if (
+                done.returncode == UnavailableError.exit_code
+            ):  # The GPU is there, and this says what it lacks.
+                raise UnavailableError(cause.rpartition("\n")[2])
+            remedy = f"{_GPU_SUPPORT[self._engine.name]}, or add --device cpu"
+        raise UnavailableError(f"{self._engine.name} cannot run the image: {cause}\nTo mend it, {remedy}")
+
+    def _require_readable(self, mounts: Sequence[Mount]) -> None:
+        """Of the rootless engines, only Podman with crun keeps the user's groups. No video is to blame for that."""
+        if denied := self._run(mounts, [], "unreadable", *STAGED_FOLDERS).stdout:
+            inside = Path(os.fsdecode(denied))
+            mount = next(each for each in mounts if inside.is_relative_to(each.target))
             raise UnavailableError(
-                f"{self._engine.name} cannot run the image: {cause}\nTo mend it, {remedy}"
-            ) from None
+                f"rootless {self._engine.name} cannot read {mount.source / inside.relative_to(mount.target)}, "
+                "since its containers lose your supplementary groups. Use Podman with the crun runtime, or "
+                "copy the files to a folder of your own"
+            )
 
-
-def _host_gpus(device: str) -> list[str] | None:
-    """As `ContainerEngine.command` takes them. A scheduler's CUDA_VISIBLE_DEVICES is honoured."""
-    numbers, visible = parse_device(device), os.environ.get("CUDA_VISIBLE_DEVICES")
-    hidden = visible in ("", "-1")
-    if device == "cpu" or (device == "auto" and (hidden or not has_cuda_driver())):
-        return None
-    if visible is None:
-        return [str(number) for number in numbers or []]
-    allowed = [] if hidden else visible.split(",")
-    if max(numbers or [0]) >= len(allowed):
-        raise UnavailableError(f"--device {device}: CUDA_VISIBLE_DEVICES allows {len(allowed)} devices")
-    return [allowed[number] for number in numbers] if numbers else allowed
+    def _run(
+        self, mounts: Sequence[Mount], gpus: Sequence[str], module: str, *arguments: str
+    ) -> subprocess.CompletedProcess[bytes]:
+        command = self._engine.command(self._image, mounts, gpus, f"{__package__}.{module}", *arguments)
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)

@@ -18,7 +18,8 @@ from harness.runner.container.engines import Mount
 from harness.runner.work import Job, Setup
 from harness.weights.store import WeightFile
 
-_STAGE = "/harness/cases"
+_STAGE, _WEIGHTS = "/harness/cases", "/harness/weights"
+STAGED_FOLDERS = (_STAGE, _WEIGHTS)  # every file that a worker opens is in these, or linked from them
 _MANY_MOUNTS = 64
 
 
@@ -26,7 +27,7 @@ def stage_weights(setup: Setup) -> tuple[Setup, list[Mount]]:
     mounts = {}
 
     def inside(_: Weight, file: WeightFile) -> WeightFile:
-        target = f"/harness/weights/{file.sha256}"
+        target = f"{_WEIGHTS}/{file.sha256}"
         mounts[target] = Mount(Path(file.path).resolve(), target)
         return WeightFile(target, file.sha256)
 
