@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _PLACEMENT_SECONDS = 600  # an autoscaler takes minutes to start a machine
 _QUIET_SECONDS = 15
 _AUTOSCALER_LABEL = "ray.io/node-group"  # Ray gives it to the nodes of an autoscaler, and to the head too
-Shape = dict[str, int]  # what a worker reserves, as options of a Ray actor
+Shape = dict[str, Any]  # what a worker reserves and where, as options of a Ray actor
 
 
 class Worker:
@@ -105,12 +105,24 @@ def _choose_device(nodes: Sequence[dict[str, Any]], choice: str) -> str:
 
 def _worker_shapes(nodes: Sequence[dict[str, Any]], device: str) -> list[Shape]:
     """Ray gives a worker as many threads as it reserves cores."""
-    sizes = [(int(node["Resources"].get("CPU", 0)), int(node["Resources"].get("GPU", 0))) for node in nodes]
     if device == "cpu":
-        return [{"num_cpus": cores} for cores, _ in sorted(sizes, reverse=True) if cores]
+        return _whole_nodes({node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in nodes})
+    sizes = [(int(node["Resources"].get("CPU", 0)), int(node["Resources"].get("GPU", 0))) for node in nodes]
     # Every worker takes the smallest share of any node, so that all fit wherever Ray puts them.
     share = min((cores // gpus for cores, gpus in sizes if gpus), default=0)
     return [{"num_gpus": 1, "num_cpus": share}] * sum(gpus for _, gpus in sizes)
+
+
+def _whole_nodes(cores: dict[str, int]) -> list[Shape]:
+    """A smaller node's worker is tied to it. On a larger node, it would keep that node's own worker out."""
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    shapes: list[Shape] = []
+    for node in sorted(filter(cores.get, cores), key=lambda node: -cores[node]):
+        shapes.append({"num_cpus": cores[node]})
+        if cores[node] < shapes[0]["num_cpus"]:
+            shapes[-1]["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node, soft=True)
+    return shapes
 
 
 class RayExecutor:

@@ -80,7 +80,9 @@ def script(tmp_path, monkeypatch):
             return super().load(*arguments)
 
         def score(self, turn):
-            while self._device == "cpu" and len(script.steps("node")) < 2:  # or one could do all the work
+            # Neither node may do all of the work before the other has started.
+            patience = time.monotonic() + 60
+            while self._device == "cpu" and len(script.steps("node")) < 2 and time.monotonic() < patience:
                 time.sleep(0.01)
             return super().score(turn)
 
