@@ -39,9 +39,9 @@ def _many_frames(folder: Path) -> Arguments:
 
 
 def _long_gif(folder: Path) -> Arguments:
-    pictures = [Image.new("L", (8, 8), level) for level in range(0, 200, 20)]
+    pictures = [Image.new("L", (8, 8), level) for level in range(0, 190, 10)]
     pictures[0].save(
-        folder / "a.gif", save_all=True, append_images=pictures[1:], duration=[20] + [600_000] * 9
+        folder / "a.gif", save_all=True, append_images=pictures[1:], duration=[20] * 10 + [600_000] * 9
     )
     return _QUICK
 

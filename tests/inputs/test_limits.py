@@ -11,7 +11,7 @@ from tests.support.command import in_process_of_its_own
 from tests.support.videos import decoded, error_of, flat, write_animation
 
 
-@pytest.mark.parametrize("kind", [kind for kind in OVERSIZED if kind != "GIF duration"])
+@pytest.mark.parametrize("kind", OVERSIZED)
 def test_oversized_input_is_refused(tmp_path, kind):
     done = in_process_of_its_own(
         *write_oversized(kind, tmp_path),
