@@ -179,21 +179,16 @@ def test_other_videos_need_cases_with_a_noun(videos, protocol, tmp_path):
 
 def test_a_board_refuses_another_noun(folder, protocol, tmp_path):
     (tmp_path / "other.json").write_text(json.dumps([PROMPTS[0] | {"subject_noun": "nothing"}, PROMPTS[1]]))
-    for name, cases in (("fair", folder / "prompts.json"), ("unfair", tmp_path / "other.json")):
-        harness(
-            "run",
-            folder / "videos",
-            "--cases",
-            cases,
-            "-p",
-            protocol,
-            "--metric",
-            COMMONSENSE,
-            "-o",
-            tmp_path / name,
-        )
-    board = printed("leaderboard", tmp_path / "fair", tmp_path / "unfair", "-o", tmp_path / "site")
-    assert board["unranked"][0]["reasons"] == ["its subject_noun differs in 0001"]
+    entries = {
+        "fair": folder / "prompts.json",
+        "just": folder / "prompts.json",
+        "unfair": tmp_path / "other.json",
+    }
+    for name, cases in entries.items():
+        chosen = ("-p", protocol, "--metric", AMPLITUDE, "--model-name", name)
+        harness("run", folder / "videos", "--cases", cases, *chosen, "-o", tmp_path / name)
+    board = printed("leaderboard", *(tmp_path / name for name in entries), "-o", tmp_path / "site")
+    assert [each["reasons"] for each in board["unranked"]] == [["its subject_noun differs in 0001"]]
 
 
 def test_the_report_lists_scores_that_say_nothing(folder, protocol, tmp_path):
