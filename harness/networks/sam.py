@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,18 @@ class Segmenter:
             yield F.interpolate(logits, (height, width), mode="bilinear")[0, 0] > 0
 
 
+def _attend_by_head(attention: Any, hidden_states: Tensor) -> tuple[Tensor, None]:
+    """Global attention, one head at a time. The position bias of all heads at once takes 2 GB."""
+    maps, size = hidden_states, hidden_states.shape[1:3]
+    heads = attention.qkv(maps).flatten(1, 2).unflatten(2, (3, attention.num_attention_heads, -1))
+    outputs = []
+    for query, key, value in heads.permute(3, 2, 0, 1, 4):
+        bias = attention.get_decomposed_rel_pos(query, attention.rel_pos_h, attention.rel_pos_w, size, size)
+        mask = bias.reshape(len(maps), 1, size.numel(), size.numel())
+        outputs.append(F.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None], mask))
+    return attention.proj(torch.cat(outputs, -1).view(maps.shape)), None
+
+
 def _config(architecture: Mapping[str, Any]) -> Any:
     return SamConfig(**copy.deepcopy(architecture["config"]))
 
@@ -47,4 +60,8 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> Segmenter:
-    return Segmenter(load_pretrained(SamModel, _config(architecture), state, device), architecture)
+    model = load_pretrained(SamModel, _config(architecture), state, device)
+    for layer in model.vision_encoder.layers:
+        if not layer.window_size and layer.attn.use_rel_pos:
+            layer.attn.forward = partial(_attend_by_head, layer.attn)
+    return Segmenter(model, architecture)
