@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from harness.attest.result import Result
     from harness.errors import HarnessError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "HarnessError",
     "Options",
