@@ -3,7 +3,7 @@
 import hashlib
 import statistics
 import tempfile
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
@@ -15,9 +15,11 @@ from harness.engine.graph import Graph
 from harness.engine.group import Group
 from harness.engine.outcome import Outcome, Outcomes, isolated
 from harness.engine.reader import Assignment
-from harness.inputs.clips import RoundTrip, clip_ranges
+from harness.inputs.clips import RoundTrip, RoundTripOnThread, clip_ranges
 from harness.inputs.frames import Frame, VideoInfo
 from harness.protocol.definition import Clips
+
+_Sink = RoundTrip | RoundTripOnThread | Group
 
 
 class ClipGroup:
@@ -30,7 +32,10 @@ class ClipGroup:
         ranges = clip_ranges(video.frame_count, video.fps, rules.seconds)
         self._starts = {frames.start: frames for frames in ranges}
         self._clip = VideoInfo(video.width, video.height, len(ranges[0]), video.fps)
-        self._open: dict[range, RoundTrip | Group] = {}
+        self._open: dict[range, _Sink] = {}
+        # While a GPU scores one clip, a thread re-encodes the next. On the CPU, no core is free for that.
+        self._on_threads = bool(rules.codec) and graph.workplace.device != "cpu"
+        self._complete: deque[range] = deque()
         self._scores: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.failures: Outcomes = {}
@@ -46,11 +51,16 @@ class ClipGroup:
             if frames := self._starts.get(frame.number):
                 self._open[frames] = self._begin(frames)
             for frames, sink in list(self._open.items()):
-                sink.add(frame._replace(number=frame.number - frames.start))
+                if frame.number in frames:
+                    sink.add(frame._replace(number=frame.number - frames.start))
                 if frame.number == frames[-1]:
-                    self._end(frames, self._open.pop(frames))
+                    self._complete.append(frames)
+                    self._end_clips(leaving=int(self._on_threads))
 
     def finish(self) -> Outcomes:
+        if len(self.failures) < len(self._assignments):
+            with isolated(self.failures, *self._assignments):
+                self._end_clips(leaving=0)
         outcomes = {}
         for name, clips in self._scores.items():
             pixels = hashlib.sha256("".join(clip.pop("pixels_sha256") for clip in clips).encode())
@@ -59,7 +69,8 @@ class ClipGroup:
         return outcomes | self.failures
 
     def close(self) -> None:
-        self._open.clear()
+        for frames in list(self._open):
+            self._drop(frames)
         if self._scratch:
             self._scratch.cleanup()
 
@@ -67,14 +78,25 @@ class ClipGroup:
         live = {name: each for name, each in self._assignments.items() if name not in self.failures}
         return Group(live, clip, self._graph)
 
-    def _begin(self, frames: range) -> RoundTrip | Group:
+    def _begin(self, frames: range) -> _Sink:
         if not self._codec:
             return self._group(self._clip)
         self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="harness-clips-")
-        return RoundTrip(Path(self._scratch.name, f"{frames.start}.mp4"), self._codec, self._clip)
+        round_trip = RoundTripOnThread if self._on_threads else RoundTrip
+        return round_trip(Path(self._scratch.name, f"{frames.start}.mp4"), self._codec, self._clip)
 
-    def _end(self, frames: range, sink: RoundTrip | Group) -> None:
-        if isinstance(sink, RoundTrip):
+    def _end_clips(self, leaving: int) -> None:
+        while len(self._complete) > leaving:
+            frames = self._complete.popleft()
+            self._end(frames, self._open[frames])
+            self._drop(frames)
+
+    def _drop(self, frames: range) -> None:
+        if isinstance(sink := self._open.pop(frames), RoundTripOnThread):
+            sink.close()
+
+    def _end(self, frames: range, sink: _Sink) -> None:
+        if not isinstance(sink, Group):
             clip, decoded = sink.read()
             sink = self._group(clip)
             for frame in decoded:

@@ -1,22 +1,27 @@
 """The signals of one video: each value is computed once, in batches, and freed after its last reader."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from harness.engine.memory import require_memory
 from harness.engine.signal import Found, Frames, NetworkSignal, OnDemand, SequentialSignal, Signal, Window
 from harness.exhaustion import is_out_of_gpu_memory
-from harness.inputs.frames import Frame
 
 if TYPE_CHECKING:
     from harness.engine.reader import Reader
     from harness.networks.loaded import Network
 
 _MOST_KEPT = 1024  # values of one signal that is kept for the video
+_KEPT_FRAME_BYTES = 256 << 20  # behind the values of one signal that is kept for a while
 _CUDA_BATCH_PIXELS = 832 * 480
+_CUDA_BATCH_FRAME_BYTES = (
+    512 << 20
+)  # A batch's frames are held at their own size, however small the network's input.
+_HOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Workplace:
 class _Entry(NamedTuple):
     digests: tuple[bytes, ...]
     value: Any
+    frame_bytes: int
 
 
 class Graph:
@@ -44,8 +50,9 @@ class Graph:
         self.workplace = workplace
         self.readers: list[Reader] = []
         self._memo: dict[Signal[Any], dict[Hashable, _Entry]] = defaultdict(dict)
-        self._steps: dict[Hashable, dict[Signal[Any], Callable[[Frame], Any]]] = defaultdict(dict)
+        self._steps: dict[Hashable, dict[Signal[Any], Callable[..., Any]]] = defaultdict(dict)
         self._largest_batch: dict[Signal[Any], int] = {}  # after the GPU ran out of memory
+        self._threads = ThreadPoolExecutor(_HOST_THREADS)  # Each one starts when it is first needed.
 
     def get(self, signal: Signal[Found], windows: Sequence[Window], route: Hashable) -> list[Found]:
         windows = [window[: signal.span] for window in windows]
@@ -58,30 +65,35 @@ class Graph:
         ]
         unseen = [item for item in dict(zip(keys, windows, strict=True)).items() if item[0] not in memo]
         while unseen:
-            batch = unseen[: self.batch_size(signal, unseen[0][1])]
+            in_batches = isinstance(signal, NetworkSignal) or self.workplace.device == "cpu"
+            size = self.batch_size(signal, unseen[0][1]) if in_batches else self._largest_batch.get(signal)
+            batch = unseen[:size]
             try:
                 values = self._compute(signal, [window for _, window in batch], route)
+                for (key, window), value in zip(batch, values, strict=True):
+                    memo[key] = _Entry(_digests(window), value, sum(frame.pixels.nbytes for frame in window))
+                    del unseen[0]
             except RuntimeError as error:
-                if len(batch) == 1 or not is_out_of_gpu_memory(error):
+                if len(batch) == 1 or not _can_be_retried(signal, error):
                     raise
                 self._largest_batch[signal] = len(batch) // 2
-                continue
-            for (key, window), value in zip(batch, values, strict=True):
-                memo[key] = _Entry(_digests(window), value)
-            del unseen[: len(batch)]
         return [memo[key].value for key in keys]
 
     def batch_size(self, signal: Signal[Any], window: Window) -> int:
+        on_gpu = self.workplace.device != "cpu"
         if isinstance(signal, OnDemand):
             return self.batch_size(signal.signal, window)
-        if not isinstance(signal, NetworkSignal) or isinstance(signal, SequentialSignal):
+        if not isinstance(signal, NetworkSignal):
             return 1
-        size = signal.batch.cpu
-        if self.workplace.device != "cpu":
-            pixels = max(window[0].pixels.size // 3 if window else 0, _CUDA_BATCH_PIXELS)
-            size = max(1, signal.batch.cuda * _CUDA_BATCH_PIXELS // pixels)
-        size = self.workplace.batch_size or size
+        if isinstance(signal, SequentialSignal):
+            size = self.batch_size(signal.ahead, window) if signal.ahead and on_gpu else 1
+        else:
+            size = self.workplace.batch_size or (_cuda_batch(signal, window) if on_gpu else signal.batch.cpu)
         return min(size, self._largest_batch.get(signal, size))
+
+    def on_threads(self, function: Callable[..., Found], *columns: Iterable[Any]) -> list[Found]:
+        """On the CPU the networks use every core already, so the work stays on this thread."""
+        return list((map if self.workplace.device == "cpu" else self._threads.map)(function, *columns))
 
     def free(self) -> None:
         """Drop each value unless a reader of its network has yet to pass all of its frames."""
@@ -91,8 +103,10 @@ class Graph:
                     del memo[next(iter(memo))]
                 continue
             network = signal.network if isinstance(signal, NetworkSignal) else None
-            for key, entry in list(memo.items()):
-                if not any(reader.awaits(network, entry.digests) for reader in self.readers):
+            spare = _KEPT_FRAME_BYTES if signal.kept == "for_a_while" else 0
+            for key, entry in reversed(list(memo.items())):
+                spare -= entry.frame_bytes
+                if spare <= 0 and not any(reader.awaits(network, entry.digests) for reader in self.readers):
                     del memo[key]
             if not memo:
                 del self._memo[signal]
@@ -107,29 +121,55 @@ class Graph:
         for reader in list(self.readers):
             self.leave(reader)
         self._memo.clear()
+        self._threads.shutdown(cancel_futures=True)
 
-    def _compute(self, signal: Signal[Found], windows: Sequence[Window], route: Hashable) -> list[Found]:
-        network = self.workplace.networks[signal.network] if isinstance(signal, NetworkSignal) else None
-        with network.active() if network else nullcontext() as model:
-            tools = _Tools(self, route, model)
-            if isinstance(signal, SequentialSignal):
-                return [self._step(signal, frame, tools) for (frame,) in windows]
-            return list(signal.compute(windows, tools))
+    def _compute(self, signal: Signal[Found], windows: Sequence[Window], route: Hashable) -> Iterable[Found]:
+        if isinstance(signal, SequentialSignal):
+            return self._steps_through(signal, windows, route)
+        with self._model_of(signal) as model:
+            return list(signal.compute(windows, _Tools(self, route, model)))
 
-    def _step(self, signal: SequentialSignal[Found], frame: Frame, tools: "_Tools") -> Any:
-        """A step that fails leaves its state half changed, so every later reader gets the same failure."""
-        steps = self._steps[tools.route]
+    def _model_of(self, signal: Signal[Any]) -> AbstractContextManager[Any]:
+        if isinstance(signal, NetworkSignal):
+            return self.workplace.networks[signal.network].active()
+        return nullcontext()
+
+    def _steps_through(
+        self, signal: SequentialSignal[Found], windows: Sequence[Window], route: Hashable
+    ) -> Iterator[Found]:
+        """The values come one at a time, so that those before a failure are kept."""
+        ahead = [self.get(signal.ahead, windows, route)] if signal.ahead else []
+        for (frame,), *values in zip(windows, *ahead, strict=True):
+            yield self._step(signal, route, frame, *values)
+
+    def _step(self, signal: SequentialSignal[Found], route: Hashable, *arguments: Any) -> Any:
+        """A step that fails may leave its state half changed. Every later reader then gets the same failure."""
+        steps = self._steps[route]
         try:
-            if signal not in steps:
-                steps[signal] = signal.start(tools)
-            return steps[signal](frame)
+            with self._model_of(signal) as model:
+                if signal not in steps:
+                    steps[signal] = signal.start(_Tools(self, route, model))
+                return steps[signal](*arguments)
         except Exception as error:
-            steps[signal] = _failing(error)
+            if not _can_be_retried(signal, error):
+                steps[signal] = _failing(error)
             raise
 
 
-def _failing(error: Exception) -> Callable[[Frame], Any]:
-    def step(_: Frame) -> Any:
+def _cuda_batch(signal: NetworkSignal[Any], window: Window) -> int:
+    if not window:
+        return signal.batch.cuda
+    height, width, _ = window[0].pixels.shape
+    share = min(1, _CUDA_BATCH_PIXELS / signal.input_pixels(width, height))
+    return max(1, min(int(signal.batch.cuda * share), _CUDA_BATCH_FRAME_BYTES // window[0].pixels.nbytes))
+
+
+def _can_be_retried(signal: Signal[Any], error: Exception) -> bool:
+    return is_out_of_gpu_memory(error) and (not isinstance(signal, SequentialSignal) or signal.resumable)
+
+
+def _failing(error: Exception) -> Callable[..., Any]:
+    def step(*_: object) -> Any:
         raise error
 
     return step
@@ -153,6 +193,9 @@ class _Tools:
 
     def get(self, signal: Signal[Found], windows: Sequence[Window]) -> list[Found]:
         return self.graph.get(signal, windows, self.route)
+
+    def on_threads(self, function: Callable[..., Found], *columns: Iterable[Any]) -> list[Found]:
+        return self.graph.on_threads(function, *columns)
 
     def require_memory(self, needed: int, purpose: str) -> None:
         require_memory(needed, purpose, self.graph.workplace.device)

@@ -36,7 +36,12 @@ class Reader:
         """Readers with an equal `stream` are given the same frames under the same numbers."""
         self._graph, self._networks = graph, assignment.networks
         self.rule = assignment.rule(
-            assignment.settings, assignment.case, video, dict(assignment.findings), self._ask
+            assignment.settings,
+            assignment.case,
+            video,
+            dict(assignment.findings),
+            self._ask,
+            graph.on_threads,
         )
         self.rule.prepare()
         self._windows = [tuple(window) for window in self.rule.windows()]
@@ -87,9 +92,10 @@ class Reader:
     def _update(self, end: int) -> None:
         windows = [tuple(map(self._held.__getitem__, each)) for each in self._windows[self._done : end]]
         values = {name: self._graph.get(each, windows, self.route) for name, each in self._signals.items()}
-        for index in range(len(windows)):
-            if not self.rule.settled:
-                self.rule.update(**{name: each[index] for name, each in values.items()})
+        self.rule.update_batch(len(windows), **values)
         self._done = end
         for number in [each for each in self._held if self.rule.settled or self._last_use[each] < end]:
-            self._held_digests -= Counter([self._held.pop(number).digest])
+            digest = self._held.pop(number).digest
+            self._held_digests[digest] -= 1
+            if not self._held_digests[digest]:
+                del self._held_digests[digest]

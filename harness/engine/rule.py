@@ -69,6 +69,7 @@ class Rule(ABC, Generic[Settings]):
         video: VideoInfo,
         findings: dict[str, Any],
         ask: Callable[[Signal[Any], Sequence[Window]], list[Any]],
+        on_threads: Callable[..., list[Any]],
     ) -> None:
         self.settings = settings
         self.case = case  # with only the fields and files that the metric's `reads` lists
@@ -76,6 +77,7 @@ class Rule(ABC, Generic[Settings]):
         self.findings = findings  # what `inspect` returned
         self.sampled: Sequence[int] = range(video.frame_count)  # `prepare` may choose fewer frames
         self.settled = False  # `update` sets this once further windows cannot change the result
+        self.on_threads = on_threads  # like `map`, for work without torch that would keep a GPU waiting
         self._ask = ask
 
     @classmethod
@@ -105,9 +107,19 @@ class Rule(ABC, Generic[Settings]):
             raise _too_short(count, span)
         return (self.sampled[start : start + span] for start in range(count - span + 1))
 
-    @abstractmethod
     def update(self, *args: Any, **values: Any) -> None:
         """Take the signals' values for the next window."""
+        raise NotImplementedError(f"{type(self).__name__} must define update or update_batch")
+
+    def update_batch(self, count: int, /, *args: Any, **values: Any) -> None:
+        """Take a list of each signal's values for the next `count` windows.
+
+        A rule that must read values back as it goes defines this in place of `update`, and so waits for a GPU
+        once for the batch. Its result must not depend on where the batches end.
+        """
+        for index in range(count):
+            if not self.settled:
+                self.update(**{name: each[index] for name, each in values.items()})
 
     @abstractmethod
     def finish(self) -> Measurement:

@@ -14,7 +14,7 @@ Window = tuple[Frame, ...]  # the frames behind one value: one frame, a pair, a 
 
 
 class Batch(NamedTuple):
-    """How many windows go through a network at once. The size for CUDA is meant for frames of 832x480."""
+    """How many windows go through a network at once. The size for CUDA is meant for inputs of 832x480."""
 
     cpu: int
     cuda: int
@@ -34,6 +34,9 @@ class Tools(Protocol):
     def get(self, signal: "Signal[Found]", windows: Sequence[Window]) -> list[Found]:
         """The values of another signal, which are shared with whoever else reads them."""
 
+    def on_threads(self, function: Callable[..., Found], *columns: Iterable[Any]) -> list[Found]:
+        """Like `map`, for work without torch. Beside a GPU, it runs on other threads than the one that feeds it."""
+
     def require_memory(self, needed: int, purpose: str) -> None:
         """Fail the video's row unless the device has this many bytes to spare."""
 
@@ -50,8 +53,8 @@ class Signal(ABC, Generic[Value]):
     """
 
     # A value is freed when its last reader has passed its frames. A small one can be kept until the video ends,
-    # for frames that come again.
-    kept: ClassVar[Literal["until_read", "for_the_video", "never"]] = "until_read"
+    # for frames that come again. One as large as its frames can be kept for a while, which bounds the memory.
+    kept: ClassVar[Literal["until_read", "for_a_while", "for_the_video", "never"]] = "until_read"
 
     @property
     def span(self) -> int | None:
@@ -70,17 +73,30 @@ class NetworkSignal(Signal[Value]):
     network: str
     batch: ClassVar[Batch] = Batch(cpu=1, cuda=1)
 
+    def input_pixels(self, width: int, height: int) -> float:
+        """How many pixels the network sees of a frame of this size. Larger inputs get smaller batches on a GPU."""
+        return width * height
+
 
 @dataclass(frozen=True)
 class SequentialSignal(NetworkSignal[Value]):
     """A signal whose value at one frame depends on the frames before it, as a tracker's does."""
 
+    # Whether a step that runs out of GPU memory leaves its state intact, so that it can be tried again.
+    resumable: ClassVar[bool] = False
+
+    @property
+    def ahead(self) -> Signal[Any] | None:
+        """The part of the work that needs no earlier frame. The engine computes it in batches."""
+        return None
+
     @abstractmethod
-    def start(self, tools: Tools) -> Callable[[Frame], Value]:
-        """A function that will be called with each of the rule's frames, in order."""
+    def start(self, tools: Tools) -> Callable[..., Value]:
+        """A function that will be called with each of the rule's frames in order, and its value of `ahead`, if any."""
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Value]:
-        return map(self.start(tools), (frame for (frame,) in windows))
+        ahead = [tools.get(self.ahead, windows)] if self.ahead else []
+        return map(self.start(tools), (frame for (frame,) in windows), *ahead)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Cut a video into clips as WorldAtlas does, with or without its lossy round trip."""
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import av
@@ -12,6 +14,7 @@ from harness.inputs.decoding import vector_code
 from harness.inputs.decoding.colour import ColourConverter
 from harness.inputs.decoding.damage import mp4_boxes
 from harness.inputs.frames import Frame, VideoInfo, make_frame
+from harness.inputs.stream import frames_ahead
 
 
 def clip_ranges(frame_count: int, fps: float, seconds: float) -> list[range]:
@@ -75,3 +78,38 @@ class RoundTrip:
             f"clips cannot be written in the temporary folder {self._path.parent}: {cause}. "
             "Free some space there, or set TMPDIR to another folder"
         )
+
+
+class RoundTripOnThread:
+    """The same round trip on a thread of its own, which starts reading the clip back after its last frame."""
+
+    def __init__(self, path: Path, codec: str, clip: VideoInfo) -> None:
+        self._thread, self._clip, self._depth = ThreadPoolExecutor(1), clip, frames_ahead(clip)
+        self._trip = self._thread.submit(RoundTrip, path, codec, clip)
+        self._writes: deque[Future[None]] = deque()
+        self._reads: deque[Future[Frame | None]] = deque()
+
+    def add(self, frame: Frame) -> None:
+        self._writes.append(self._thread.submit(lambda: self._trip.result().add(frame)))
+        if len(self._writes) > self._depth:
+            self._writes.popleft().result()
+        if frame.number == self._clip.frame_count - 1:
+            self._opened = self._thread.submit(lambda: self._trip.result().read())
+            for _ in range(min(self._depth, self._clip.frame_count) + 1):
+                self._read_one()
+
+    def read(self) -> tuple[VideoInfo, Iterator[Frame]]:
+        for write in self._writes:
+            write.result()
+        return self._opened.result()[0], self._frames()
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _frames(self) -> Iterator[Frame]:
+        while frame := self._reads.popleft().result():
+            self._read_one()
+            yield frame
+
+    def _read_one(self) -> None:
+        self._reads.append(self._thread.submit(lambda: next(self._opened.result()[1], None)))

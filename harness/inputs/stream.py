@@ -12,6 +12,11 @@ _READ_AHEAD_BYTES = 128 << 20
 _READ_AHEAD_FRAMES = 128
 
 
+def frames_ahead(video: VideoInfo) -> int:
+    """How many of the video's frames may wait between two threads."""
+    return min(_READ_AHEAD_FRAMES, _READ_AHEAD_BYTES // (video.width * video.height * 3))
+
+
 class MiscountedError(Exception):
     """The video decoded to other frames than its packets promised. `actual` is exact."""
 
@@ -26,7 +31,7 @@ class FrameStream:
         self._info = info
         self._decoder, self._reader = Decoder(), ThreadPoolExecutor(1)
         self._messages = self._decoder.ask(path, info.fps, wanted, whole=True, converter=info.converter)
-        depth = min(len(wanted), _READ_AHEAD_FRAMES, _READ_AHEAD_BYTES // (info.width * info.height * 3))
+        depth = min(len(wanted), frames_ahead(info))
         self._ahead = deque(self._reader.submit(self._read) for _ in range(depth + 1))
 
     def __iter__(self) -> Iterator[Frame]:

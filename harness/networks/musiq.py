@@ -11,6 +11,7 @@ from harness.networks.checkpoint import Layout, State, layout_of
 from harness.networks.kernels.linear import Linear, stack
 from harness.networks.layers import vit
 from harness.networks.loading.strict import SkipInitialisation, checked_state
+from harness.networks.pixels import upload
 
 SEEDED_GAINS = {"head.weight": 10.0}
 
@@ -99,7 +100,8 @@ class Musiq:
         key = (scale, rows, columns)
         if key not in self._grids:
             cells = get_hashed_spatial_pos_emb_index(self._options["hse_grid_size"], rows, columns)
-            self._grids[key] = self._positions[cells[0].long()] + self._scales[scale]
+            places = upload(cells[0].long().numpy(), self._positions.device)
+            self._grids[key] = self._positions[places] + self._scales[scale]
         return self._grids[key]
 
 

@@ -17,7 +17,8 @@ def fitted_size(width: int, height: int, side: int) -> tuple[int, int]:
 
 
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
-    tensor = torch.from_numpy(array)
+    """This does not wait for a GPU. On the CPU, the tensor shares the memory of an array that is writable."""
+    tensor = torch.from_numpy(array if array.flags.writeable else array.copy())
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 

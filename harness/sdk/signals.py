@@ -3,7 +3,7 @@
 from harness.signals.detections import Detections, Keypoints, Person
 from harness.signals.embeddings import Embedding, Head, Preprocessing
 from harness.signals.flow import Dis, DisFlow, FastestFlow, Flow, magnitude
-from harness.signals.frames import Resized, on_host, to_tensor
+from harness.signals.frames import Resized, on_device, on_host, to_tensor
 from harness.signals.interpolation import InterpolationError
 from harness.signals.masks import BoxVotes, TrackedRegion
 from harness.signals.objects import KeyframeObjects
@@ -37,6 +37,7 @@ __all__ = [
     "WindowQuality",
     "inspect_prompts",
     "magnitude",
+    "on_device",
     "on_host",
     "to_tensor",
 ]

@@ -1,22 +1,20 @@
 """Unit-length image embeddings of frames, under a protocol's preprocessing."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from torch import Tensor
 
 from harness.engine.signal import Batch, NetworkSignal, Tools, Window
 from harness.files import Record
-from harness.inputs.frames import Frame, Pixels
+from harness.inputs.frames import Frame
+from harness.networks.pillow_resize import pillow_bicubic
 from harness.networks.pixels import upload
-from harness.signals.frames import to_tensor
+from harness.signals.frames import on_device, to_tensor
 
 
 class Preprocessing(Record, frozen=True):
@@ -27,17 +25,11 @@ class Preprocessing(Record, frozen=True):
     std: tuple[float, float, float]
 
 
-def _pillow_bicubic(frame: Frame, size: tuple[int, int]) -> Pixels:
-    return np.asarray(Image.fromarray(frame.pixels).resize(size, Image.Resampling.BICUBIC))
-
-
 def preprocess(frames: Sequence[Frame], rules: Preprocessing, tools: Tools) -> Tensor:
     height, width, _ = frames[0].pixels.shape
     height, width = (int(rules.side * side / min(height, width)) for side in (height, width))
     if rules.resize == "pillow_bicubic":
-        with ThreadPoolExecutor(torch.get_num_threads()) as threads:  # Pillow resizes on one thread
-            resized = list(threads.map(partial(_pillow_bicubic, size=(width, height)), frames))
-        pixels = upload(np.stack(resized), tools.device).permute(0, 3, 1, 2).float()
+        pixels = pillow_bicubic(on_device(frames, tools), (width, height)).permute(0, 3, 1, 2).float()
     else:
         mode, _, antialiased = rules.resize.partition("_")
         pixels = F.interpolate(
@@ -59,6 +51,9 @@ class Embedding(NetworkSignal[Tensor]):
     kept = "for_the_video"
     batch = Batch(cpu=16, cuda=64)
 
+    def input_pixels(self, width: int, height: int) -> float:
+        return self.preprocessing.side**2 * max(width, height) / min(width, height)
+
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         pixels = preprocess([frame for (frame,) in windows], self.preprocessing, tools)
         return F.normalize(tools.model(pixels).float(), dim=-1)
@@ -73,4 +68,4 @@ class Head(NetworkSignal[Tensor]):
     span = 0
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
-        return [tools.model(self.embeddings.to(tools.device, torch.float32))]
+        return [tools.model(self.embeddings.to(tools.device, torch.float32, non_blocking=True))]

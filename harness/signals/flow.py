@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from harness.engine.signal import Batch, NetworkSignal, Signal, Tools, Window
+from harness.engine.signal import Batch, NetworkSignal, Signal, Tools, Value, Window
 from harness.files import Record
 from harness.inputs.frames import Pixels
 from harness.networks.padding import pad_to_multiple, unpad
@@ -31,10 +32,17 @@ def require_room(padded: Tensor, tools: Tools, purpose: str = "the correlation v
 
 
 @dataclass(frozen=True)
-class _Encoded(NetworkSignal[tuple[Tensor, Tensor]]):
+class _Scaled(NetworkSignal[Value]):
+    scale: float = 1  # the network sees the frames at this share of their size
+
+    def input_pixels(self, width: int, height: int) -> float:
+        return width * height * self.scale**2
+
+
+@dataclass(frozen=True)
+class _Encoded(_Scaled[tuple[Tensor, Tensor]]):
     """A frame's padded pixels and its features, which serve both pairs that it is part of."""
 
-    scale: float
     batch = Batch(cpu=2, cuda=17)
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[tuple[Tensor, Tensor]]:
@@ -47,10 +55,9 @@ class _Encoded(NetworkSignal[tuple[Tensor, Tensor]]):
 
 
 @dataclass(frozen=True)
-class _PaddedFlow(NetworkSignal[Tensor]):
+class _PaddedFlow(_Scaled[Tensor]):
     """The network's own output. Every other flow signal is made from this one."""
 
-    scale: float
     span = 2
     batch = Batch(cpu=1, cuda=16)
 
@@ -64,10 +71,9 @@ class _PaddedFlow(NetworkSignal[Tensor]):
 
 
 @dataclass(frozen=True)
-class Flow(NetworkSignal[Tensor]):
+class Flow(_Scaled[Tensor]):
     """Float32 [2, H, W] motion from one frame to the next, x before y, at the video's size and in its pixels."""
 
-    scale: float = 1  # the network sees the frames at this share of their size
     span = 2
     batch = Batch(cpu=1, cuda=16)
 
@@ -138,6 +144,5 @@ class DisFlow(Signal[NDArray[np.float32]]):
     span = 2
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[NDArray[np.float32]]:
-        for pair in windows:
-            first, second = tools.get(self.picture, [pair[:1], pair[1:]])
-            yield dis_flow(first, second, self.parameters)
+        pictures = tools.get(self.picture, [(frame,) for pair in windows for frame in pair])
+        return tools.on_threads(partial(dis_flow, settings=self.parameters), pictures[::2], pictures[1::2])

@@ -22,13 +22,31 @@ class Resized(Signal[Pixels]):
     interpolation: int = cv2.INTER_LINEAR
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Pixels]:
-        for (frame,) in windows:
-            yield np.asarray(cv2.resize(frame.pixels, self.size, interpolation=self.interpolation), np.uint8)
+        return tools.on_threads(self._resized, [frame.pixels for (frame,) in windows])
+
+    def _resized(self, pixels: Pixels) -> Pixels:
+        return np.asarray(cv2.resize(pixels, self.size, interpolation=self.interpolation), np.uint8)
+
+
+@dataclass(frozen=True)
+class _Uploaded(Signal[Tensor]):
+    picture: Resized | None
+    kept = "for_a_while"
+
+    def compute(self, windows: Sequence[Window], tools: Tools) -> list[Tensor]:
+        pictures = tools.get(self.picture, windows) if self.picture else [each.pixels for (each,) in windows]
+        return [upload(each, tools.device) for each in pictures]
+
+
+def on_device(frames: Sequence[Frame], tools: Tools, picture: Resized | None = None) -> list[Tensor]:
+    """Each frame, or its `picture`, as uint8 [H, W, 3] on the networks' device. All signals share one upload."""
+    signal, windows = _Uploaded(picture), [(frame,) for frame in frames]
+    return signal.compute(windows, tools) if tools.device.type == "cpu" else tools.get(signal, windows)
 
 
 def to_tensor(frames: Sequence[Frame], tools: Tools) -> Tensor:
-    """Float32 [B, 3, H, W] in 0-255, on the networks' device. Every signal uploads whole frames through this."""
-    return upload(np.stack([frame.pixels for frame in frames]), tools.device).permute(0, 3, 1, 2).float()
+    """Float32 [B, 3, H, W] in 0-255, on the networks' device."""
+    return torch.stack(on_device(frames, tools)).permute(0, 3, 1, 2).float()
 
 
 def on_host(values: Iterable[Tensor], network: str) -> Tensor:

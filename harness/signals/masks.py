@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.engine.signal import NetworkSignal, SequentialSignal, Tools, Window
+from harness.engine.signal import Batch, NetworkSignal, SequentialSignal, Tools, Window
 from harness.inputs.frames import Frame
 from harness.networks.pixels import fitted_size
-from harness.signals.frames import Resized
+from harness.signals.frames import Resized, on_device
 from harness.signals.prompts import CaseMasks
 
 
@@ -21,6 +22,24 @@ def dilate(mask: Tensor, radius: int) -> Tensor:
 
 
 @dataclass(frozen=True)
+class _TrackerFeatures(NetworkSignal[Any]):
+    """What the tracker's image encoder makes of a frame, or of its `picture`."""
+
+    picture: Resized | None
+    kept = "never"
+    batch = Batch(cpu=1, cuda=16)
+
+    def input_pixels(self, width: int, height: int) -> float:
+        return 1  # The network's input is a square of one size, which the batch is meant for.
+
+    def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Any]:
+        features: list[Any] = tools.model.encode_batch(
+            on_device([frame for (frame,) in windows], tools, self.picture)
+        )
+        return features
+
+
+@dataclass(frozen=True)
 class TrackedRegion(SequentialSignal[Tensor]):
     """Bool [H, W]: the union of the tracked objects, dilated by a square."""
 
@@ -28,13 +47,20 @@ class TrackedRegion(SequentialSignal[Tensor]):
     frame_count: int  # the tracker's sense of time depends on it
     dilation: int
     picture: Resized | None = None  # what the tracker sees in place of the frame
+    resumable = True
 
-    def start(self, tools: Tools) -> Callable[[Frame], Tensor]:
+    @property
+    def ahead(self) -> _TrackerFeatures:
+        return _TrackerFeatures(self.network, self.picture)
+
+    def start(self, tools: Tools) -> Callable[[Frame, Any], Tensor]:
         track = tools.model.start(self.prompts.read(), self.frame_count)
 
-        def step(frame: Frame) -> Tensor:
-            pixels = tools.get(self.picture, [(frame,)])[0] if self.picture else frame.pixels
-            return dilate(track.step(pixels).any(dim=0), self.dilation)
+        def step(frame: Frame, features: Any) -> Tensor:
+            size = self.picture.size[::-1] if self.picture else frame.pixels.shape[:2]
+            region = dilate(track.predict(features, *size).any(dim=0), self.dilation)
+            track.advance()
+            return region
 
         return step
 

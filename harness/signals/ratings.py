@@ -21,6 +21,9 @@ class FrameQuality(NetworkSignal[Tensor]):
     kept = "for_the_video"
     batch = Batch(cpu=1, cuda=32)
 
+    def input_pixels(self, width: int, height: int) -> float:
+        return self.size[0] * self.size[1]
+
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         pixels = to_tensor([frame for (frame,) in windows], tools)
         resized = F.interpolate(pixels, self.size[::-1], mode="bilinear", antialias=self.antialias)

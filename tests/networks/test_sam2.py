@@ -78,14 +78,14 @@ def assert_tracks_like_stock(tracker, predictor, frames, prompts):
     track = tracker.start(prompts, len(frames))
     for frame, masks, logits in zip(frames, *stock_masks_and_logits(predictor, frames, prompts), strict=True):
         assert (track.step(frame) ^ masks).sum() <= 1
-        torch.testing.assert_close(track._previous[1].logits, logits, atol=5e-3, rtol=0)
+        torch.testing.assert_close(track._predicted[1].logits, logits, atol=5e-3, rtol=0)
     return track
 
 
 def test_long_video_matches_stock_with_a_bounded_memory(tracker, predictor):
     track = assert_tracks_like_stock(tracker, predictor, *scene(20))
     assert (len(track._bank._maps), len(track._bank._pointers)) == (6, 15)
-    assert (track._previous[1].presence[:, 0] > 0).tolist() == [True, False]
+    assert (track._predicted[1].presence[:, 0] > 0).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("frame_count", [2, 4])

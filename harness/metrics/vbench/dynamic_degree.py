@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from harness.sdk import Measurement, Record, Rule, Signal, rounded, settled
@@ -46,9 +47,11 @@ class DynamicDegree(Rule[Settings]):
     def needs(self) -> dict[str, Signal[Any]]:
         return {"speed": FastestFlow("flow", self.settings.top_fraction)}
 
-    def update(self, speed: Tensor) -> None:
-        self._values.append(on_host([speed], "flow").item())
-        self.settled = settled(self._values, self._threshold, self._required, self._pairs)
+    def update_batch(self, count: int, /, speed: list[Tensor]) -> None:
+        for value in torch.stack(speed).cpu():  # Values after the deciding one are not even checked.
+            if not self.settled:
+                self._values.append(on_host([value], "flow").item())
+                self.settled = settled(self._values, self._threshold, self._required, self._pairs)
 
     def finish(self) -> Measurement:
         details = {

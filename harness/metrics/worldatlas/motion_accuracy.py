@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from harness.metrics.worldatlas.overlay import PairView
@@ -58,11 +59,25 @@ class MotionAccuracy(Rule[Settings]):
             "compute_flow": OnDemand(Flow("flow", self._scale)),
         }
 
-    def update(self, frames: Window, region: Tensor, compute_flow: Callable[[], Tensor]) -> None:
-        if self._log.admit(frames[0].number, region.sum().item() / region.numel()):
-            flow = compute_flow()
-            value = on_host(max_contrast(magnitude(flow)[None], region[None]), "flow").item()
-            self._log.record(PairView(value, frames[0], region, flow))
+    def update_batch(
+        self,
+        count: int,
+        /,
+        frames: list[Window],
+        region: list[Tensor],
+        compute_flow: list[Callable[[], Tensor]],
+    ) -> None:
+        areas = torch.stack(region).sum(dim=(1, 2)).tolist()
+        admitted = [
+            (frame, mask, flow())
+            for (frame,), mask, flow, area in zip(frames, region, compute_flow, areas, strict=True)
+            if self._log.admit(frame.number, area / mask.numel())
+        ]
+        if admitted:
+            _, regions, flows = zip(*admitted, strict=True)
+            values = on_host([max_contrast(magnitude(torch.stack(flows)), torch.stack(regions))], "flow")
+            for value, pair in zip(values[0].tolist(), admitted, strict=True):
+                self._log.record(PairView(value, *pair))
 
     def finish(self) -> Measurement:
         flow_size = [int(side * self._scale) for side in (self.video.width, self.video.height)]

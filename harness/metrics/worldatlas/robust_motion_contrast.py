@@ -84,14 +84,31 @@ class RobustMotionContrast(Rule[Settings]):
             "flow": DisFlow(picture, settings.dis),  # this runs while a GPU is still tracking
         }
 
-    def update(self, pair: Window, picture: Pixels, region: Tensor, flow: NDArray[np.float32]) -> None:
-        (first, second), region = pair, region.cpu()
-        if self._log.admit(first.number, region.double().mean().item()):
-            seconds = self.video.time_of(second.number) - self.video.time_of(first.number)
-            pixels = quantile_contrast(flow, region.numpy(), self.settings.quantile)
-            value = pixels / math.hypot(*self._size) / seconds
-            shown = first._replace(pixels=picture)
-            self._log.record(PairView(value, shown, region, torch.from_numpy(flow).permute(2, 0, 1)))
+    def update_batch(
+        self,
+        count: int,
+        /,
+        pair: list[Window],
+        picture: list[Pixels],
+        region: list[Tensor],
+        flow: list[NDArray[np.float32]],
+    ) -> None:
+        admitted = [
+            (frames, *rest, mask)
+            for frames, *rest, mask in zip(
+                pair, picture, flow, torch.stack(region).cpu().numpy(), strict=True
+            )
+            if self._log.admit(frames[0].number, int(np.count_nonzero(mask)) / mask.size)
+        ]
+        for view in self.on_threads(lambda each: self._view(*each), admitted):
+            self._log.record(view)
+
+    def _view(self, pair: Window, picture: Pixels, flow: NDArray[np.float32], region: Mask) -> PairView:
+        first, second = pair
+        seconds = self.video.time_of(second.number) - self.video.time_of(first.number)
+        value = quantile_contrast(flow, region, self.settings.quantile) / math.hypot(*self._size) / seconds
+        shown = first._replace(pixels=picture)
+        return PairView(value, shown, torch.from_numpy(region), torch.from_numpy(flow).permute(2, 0, 1))
 
     def finish(self) -> Measurement:
         details = {"frame_indices": list(self.sampled), "working_size": list(self._size)}

@@ -12,6 +12,16 @@ from harness.networks.sam2.tracker import Track, Tracker
 
 __all__ = ["Track", "Tracker", "layout", "load"]
 
+# Seeded masks would be noise, which fills the frame once it is dilated. With these gains they are smooth blobs,
+# and no rounding changes which candidate is chosen or whether its object is present.
+SEEDED_GAINS = {
+    "backbone.pos_embed": 300.0,
+    "pos_embed_window": 0.0,
+    "iou_prediction_head.proj_out.weight": 0.001,
+    "pred_obj_score_head.proj_out.weight": 0.001,
+    "pred_obj_score_head.proj_out.bias": 50.0,
+}
+
 
 def layout(architecture: Mapping[str, Any]) -> Layout:
     return hub_layout(layout_of(unfilled_model(architecture["config"], architecture["image_size"])))

@@ -1,4 +1,4 @@
-"""SAM 2's Hiera trunk and feature pyramid, for one image of a fixed size."""
+"""SAM 2's Hiera trunk and feature pyramid, for images of a fixed size."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ _CPU_TOKENS = 4096
 
 
 class Features(NamedTuple):
-    """Maps [1, channels, side, side], at strides 4, 8 and 16."""
+    """Maps [images, channels, side, side], at strides 4, 8 and 16."""
 
     fine: Tensor
     medium: Tensor
@@ -23,7 +23,7 @@ class Features(NamedTuple):
 
 
 class _Block:
-    """A Hiera block over tokens [tokens, width] in window order."""
+    """A Hiera block over tokens [images, tokens, width] in window order."""
 
     def __init__(self, stock: Any) -> None:
         self.window: int = stock.window_size  # 0: global attention
@@ -41,44 +41,44 @@ class _Block:
         self._mlp = Perceptron(affine(stock.mlp.layers[0]), affine(stock.mlp.layers[1]), "gelu")
 
     def __call__(self, tokens: Tensor, groups: list[Group]) -> Tensor:
-        if not self.window or tokens.device.type != "cpu" or len(tokens) <= _CPU_TOKENS:
+        if not self.window or tokens.device.type != "cpu" or tokens.shape[1] <= _CPU_TOKENS:
             return self._transform(tokens, groups)
         pieces = [piece for group in groups for piece in group.pieces(_CPU_TOKENS)]
-        parts = torch.split(tokens, [piece.tokens for piece in pieces])
-        return torch.cat([self._transform(part, [piece]) for part, piece in zip(parts, pieces, strict=True)])
+        parts = torch.split(tokens, [piece.tokens for piece in pieces], 1)
+        return _join([self._transform(part, [piece]) for part, piece in zip(parts, pieces, strict=True)])
 
     def _transform(self, tokens: Tensor, groups: list[Group]) -> Tensor:
         normalised = self._norm1(tokens)
         sizes = [group.tokens for group in groups]
         if self._shortcut is not None:
-            tokens = _join(list(map(_pool, torch.split(self._shortcut(normalised), sizes), groups)))
+            tokens = _join(list(map(_pool, torch.split(self._shortcut(normalised), sizes, 1), groups)))
         qkv = self._qkv(normalised)
         if self.window:
-            attended = _join(list(map(self._attend_in_windows, torch.split(qkv, sizes), groups)))
+            attended = _join(list(map(self._attend_in_windows, torch.split(qkv, sizes, 1), groups)))
         else:
-            attended = attend(*qkv.view(1, len(qkv), 3, self._heads, -1).unbind(2))[0]
+            attended = attend(*torch.unflatten(qkv, 2, (3, self._heads, -1)).unbind(2))
         tokens = self._attention_out.add_to(tokens, attended)
         return self._mlp.add_to(tokens, self._norm2(tokens))
 
     def _attend_in_windows(self, qkv: Tensor, group: Group) -> Tensor:
-        width = qkv.shape[1] // 3
-        query = _pool(qkv[:, :width], group) if self.pools else qkv[:, :width]
-        pairs = qkv[:, width:].view(group.windows, -1, 2 * width)
+        width, windows = qkv.shape[2] // 3, len(qkv) * group.windows
+        query = _pool(qkv[..., :width], group) if self.pools else qkv[..., :width]
+        pairs = qkv[..., width:].reshape(windows, -1, 2 * width)
         if padding := self.window**2 - group.height * group.width:
             pairs = F.pad(pairs, (0, 0, 0, padding))
         key, value = torch.unflatten(pairs, 2, (2, self._heads, -1)).unbind(2)
-        return attend(query.view(group.windows, -1, *key.shape[2:]), key, value).flatten(0, 1)
+        return attend(query.reshape(windows, -1, *key.shape[2:]), key, value).reshape(len(qkv), -1, width)
 
 
 def _pool(tokens: Tensor, group: Group) -> Tensor:
     """The maximum over each 2x2 square of every window."""
-    squares = torch.unflatten(tokens, 0, (-1, 2, group.width // 2, 2))
-    rows = torch.maximum(squares[:, 0], squares[:, 1])
-    return torch.maximum(rows[:, :, 0], rows[:, :, 1]).flatten(0, 1)
+    squares = torch.unflatten(tokens, 1, (-1, 2, group.width // 2, 2))
+    rows = torch.maximum(squares[:, :, 0], squares[:, :, 1])
+    return torch.maximum(rows[..., 0, :], rows[..., 1, :]).flatten(1, 2)
 
 
 def _join(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)
+    return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
 
 
 class ImageEncoder:
@@ -104,9 +104,9 @@ class ImageEncoder:
         self._laterals = [Linear(*level) for level in (fine, medium, coarse, coarsest)]
 
     def __call__(self, pixels: Tensor) -> Features:
-        """Features of normalised pixels [1, 3, size, size]."""
+        """Features of normalised pixels [images, 3, size, size]."""
         held = self._orders[0][0]
-        tokens = held.from_raster((self._embed(pixels) + self._positions).flatten(0, 2))
+        tokens = held.from_raster((self._embed(pixels) + self._positions).flatten(1, 2))
         maps: list[Tensor] = []
         for index, (block, (order, output)) in enumerate(zip(self._blocks, self._orders, strict=True)):
             if order is not held:
@@ -114,6 +114,6 @@ class ImageEncoder:
             tokens, held = block(tokens, order.groups), output
             if index in self._stage_ends:
                 lateral = held.to_raster(self._laterals[len(maps)](tokens))
-                maps.append(lateral.view(1, held.side, held.side, -1).permute(0, 3, 1, 2))
+                maps.append(lateral.view(len(pixels), held.side, held.side, -1).permute(0, 3, 1, 2))
         fine, medium, coarse, coarsest = maps
         return Features(fine, medium, coarse + F.interpolate(coarsest.float(), scale_factor=2.0))

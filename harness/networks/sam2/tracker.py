@@ -7,9 +7,9 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
-from PIL import Image
 from torch import Tensor
 
+from harness.networks.pillow_resize import pillow_bicubic
 from harness.networks.pixels import upload
 from harness.networks.sam2.image_encoder import Features, ImageEncoder
 from harness.networks.sam2.memory_attention import MemoryAttention
@@ -113,9 +113,13 @@ class Tracker:
     def encode(self, frame: NDArray[np.uint8]) -> Features:
         if frame.ndim != 3 or frame.shape[2] != 3 or frame.dtype != np.uint8:
             raise ValueError(f"a frame must be uint8 [H, W, 3], not {frame.dtype} {list(frame.shape)}")
-        square = Image.fromarray(frame).resize((self._size, self._size), Image.Resampling.BICUBIC)
-        pixels = (self._upload(np.asarray(square)) / 255 - self._mean) / self._std
-        return self._image_encoder(pixels[None].permute(0, 3, 1, 2))
+        return self.encode_batch([self._upload(frame)])[0]
+
+    def encode_batch(self, frames: Sequence[Tensor]) -> list[Features]:
+        """The features of uint8 RGB frames [H, W, 3] of one size, which are on the network's device."""
+        pixels = (pillow_bicubic(frames, (self._size, self._size)) / 255 - self._mean) / self._std
+        maps = self._image_encoder(pixels.permute(0, 3, 1, 2))
+        return list(map(Features, *(torch.split(each, 1) for each in maps)))
 
     def _apply_prompts(self, features: Features, prompts: NDArray[np.bool_]) -> _Prediction:
         masks = self._upload(prompts)[:, None].float()
@@ -149,19 +153,31 @@ class Track:
         self._prompts = prompts
         self._frames_left = frame_count
         self._bank = MemoryBank(tracker._model, frame_count)
-        self._previous: tuple[Tensor, _Prediction, bool] | None = None
+        self._prompted = False
+        self._predicted: tuple[Tensor, _Prediction, bool] | None = None
+        self._unremembered: tuple[Tensor, _Prediction, bool] | None = None
 
     def step(self, frame: NDArray[np.uint8], features: Features | None = None) -> Tensor:
         """The objects' masks, bool [objects, H, W], in the video's next frame, uint8 RGB [H, W, 3]."""
+        masks = self.predict(features or self._tracker.encode(frame), *frame.shape[:2])
+        self.advance()
+        return masks
+
+    def predict(self, features: Features, height: int, width: int) -> Tensor:
+        """The masks in the next frame. Until `advance`, this can be repeated, as after running out of memory."""
         if not self._frames_left:
             raise ValueError("the video has more frames than the track was started with")
-        features = features or self._tracker.encode(frame)
-        if self._previous is None:
-            prediction = self._tracker._apply_prompts(features, self._prompts)
-        else:
-            # Encoded only now, so that the last frame never is.
-            self._tracker._remember(*self._previous, self._bank)
+        if self._unremembered:  # A frame is encoded only now, so that the last one never is.
+            self._tracker._remember(*self._unremembered, self._bank)
+            self._unremembered = None
+        if self._prompted:
             prediction = self._tracker._propagate(features, self._bank)
-        self._previous = features.coarse, prediction, self._previous is None
+        else:
+            prediction = self._tracker._apply_prompts(features, self._prompts)
+        self._predicted = features.coarse, prediction, not self._prompted
+        return prediction.masks(height, width)
+
+    def advance(self) -> None:
+        """Accept the last prediction, and go on to the next frame."""
+        self._unremembered, self._prompted = self._predicted, True
         self._frames_left -= 1
-        return prediction.masks(*frame.shape[:2])

@@ -26,7 +26,7 @@ class Group(NamedTuple):
 
 
 class Windows:
-    """A square map of `side` tokens, listed window by window, with windows of one shape together."""
+    """Square maps of `side` tokens [images, tokens, width], listed by window, with equal windows together."""
 
     def __init__(self, side: int, size: int, device: torch.device) -> None:
         self.side, self.size = side, size
@@ -45,7 +45,7 @@ class Windows:
         self._inverse = self._order.argsort()
 
     def from_raster(self, tokens: Tensor) -> Tensor:
-        return tokens.index_select(0, self._order)
+        return tokens.index_select(1, self._order)
 
     def to_raster(self, tokens: Tensor) -> Tensor:
-        return tokens.index_select(0, self._inverse)
+        return tokens.index_select(1, self._inverse)
