@@ -7,7 +7,7 @@ FROM_SOURCE := antlr4-python3-runtime|iopath|openai-clip|sam2
 # On every core, unlike pip. A few packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib harness || true
 
-.PHONY: demo test setup lint peers parity bench check-cuda image publish test-container test-install lock
+.PHONY: demo test setup lint peers parity bench check-cuda bench-cuda pack-cuda image publish test-container test-install lock
 
 demo: .venv/installed
 	$(BIN)/harness demo
@@ -32,8 +32,19 @@ parity: peers
 bench: peers
 	$(BIN)/python -m benchmarks $(BENCH)
 
-check-cuda: .venv/installed
-	$(BIN)/python -m benchmarks.cuda_check $(PROTOCOL)
+# In the folder that the archives of pack-cuda unpack to, these two install nothing and use the machine's Python.
+PACKED := $(wildcard packed)
+CUDA_PYTHON := $(if $(PACKED),PYTHONPATH="$(CURDIR)/packed" $(PYTHON),$(BIN)/python)
+
+check-cuda: $(if $(PACKED),,$(if $(findstring vmbench,$(PROTOCOL)),setup,.venv/installed))
+	$(CUDA_PYTHON) -m benchmarks.cuda_check $(if $(PRETEND),--pretend) $(PROTOCOL)
+
+bench-cuda: $(if $(PACKED),,peers)
+	$(CUDA_PYTHON) -m benchmarks --device cuda:0 --full-size --seeded \
+		$(or $(PROTOCOL),clip_background_v1 aligned_mask_contrast_v2 long_sequence_v1 vbench_quality_v1)
+
+pack-cuda: peers
+	$(BIN)/python -m benchmarks.pack dist
 
 image: .venv/installed
 	$(BIN)/harness image build

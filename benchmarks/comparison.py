@@ -53,7 +53,7 @@ def time_ours(protocol: Path, rows: Rows, device: str) -> Timings:
     setup = make_setup(make_plan(first.parent, selected, first), list(selected))
     scorer, loading = measured(lambda: JobScorer(setup, device))
     with scorer:
-        return _time_rows(rows, score, loading)
+        return _time_rows(rows, score, loading, device)
 
 
 def time_peer(protocol: Path, rows: Rows, device: str) -> Timings:
@@ -62,17 +62,21 @@ def time_peer(protocol: Path, rows: Rows, device: str) -> Timings:
     sys.stdout = sys.stderr  # the peers print as they load; this process is theirs alone
     peers, loading = measured(lambda: peers_of(load_protocol(protocol), _names(rows), device))
     in_their_order = {cases: [name for name in peers if name in names] for cases, names in rows.items()}
-    return _time_rows(in_their_order, lambda cases, name: {name: peers[name](cases)}, loading)
+    return _time_rows(in_their_order, lambda cases, name: {name: peers[name](cases)}, loading, device)
 
 
 def _names(rows: Rows) -> list[str]:
     return list(dict.fromkeys(name for names in rows.values() for name in names))
 
 
-def _time_rows(rows: Rows, score: Callable[[Path, str], dict[str, float]], loading: Cost) -> Timings:
+def _time_rows(
+    rows: Rows, score: Callable[[Path, str], dict[str, float]], loading: Cost, device: str
+) -> Timings:
     timings = {}
     for cases, names in rows.items():
         for name in names:
+            if device != "cpu":  # A first run also pays for loading CUDA's kernels.
+                score(cases, name)
             raw, (seconds, peak) = typical(partial(score, cases, name))
             timings[cases, name] = Timing(raw, Cost(seconds, max(peak, loading.peak_bytes)))
     return timings
@@ -108,7 +112,8 @@ def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: st
         for cases, each in inputs.items()
     }
     # VMBench's peer is one object that holds every network, so only the whole has a comparable peak.
-    together = "vmbench_total" in loaded.definition.totals
+    # On a GPU, starting a process for each row would take longer than all the rows.
+    together = "vmbench_total" in loaded.definition.totals or device != "cpu"
     run = isolated if together else _row_by_row
     ours, theirs = (
         run(time_ours, protocol, rows, device),
@@ -118,7 +123,9 @@ def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: st
     for cases, names in rows.items():
         for name in names:
             cells = _cells(
-                ours[cases, name], _peers_row(theirs, loaded, cases, name), name == WHOLE or not together
+                ours[cases, name],
+                _peers_row(theirs, loaded, cases, name),
+                name == WHOLE or not (together and whole),
             )
             table.add(inputs[cases], f"**{name}**" if name == WHOLE else name, *cells)
     return table

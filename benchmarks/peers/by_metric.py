@@ -18,7 +18,7 @@ Peer = Callable[[Path], float]
 
 
 def peers_of(protocol: Protocol, names: Sequence[str], device: str) -> dict[str, Peer]:
-    torch.backends.cudnn.conv.fp32_precision = "ieee"  # as on our side
+    """They keep torch's defaults, which on a GPU allow TF32 in convolutions."""
     files = {role: Path(obtain(weight).path) for role, weight in protocol.weights_for(names).items()}
     if "vmbench_total" in protocol.definition.totals:
         from benchmarks.peers import vmbench_peer

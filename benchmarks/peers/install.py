@@ -25,7 +25,7 @@ def install() -> None:
     """Bring the folder up to date with the requirements. Does nothing if it already is."""
     PEERS.parent.mkdir(exist_ok=True)
     with FileLock(PEERS.with_suffix(".lock")):
-        if _is_current():
+        if _is_current() and RAFT_SINTEL.exists():
             return
         shutil.rmtree(PEERS, ignore_errors=True)
         _pip("install", "--no-compile", "--target", str(PEERS), "--requirement", str(_REQUIREMENTS))
@@ -42,9 +42,7 @@ def make_importable() -> None:
 
 
 def _is_current() -> bool:
-    return (
-        RAFT_SINTEL.exists() and _INSTALLED.exists() and _INSTALLED.read_text() == _REQUIREMENTS.read_text()
-    )
+    return _INSTALLED.exists() and _INSTALLED.read_text() == _REQUIREMENTS.read_text()
 
 
 def _download_raft_sintel() -> bytes:
