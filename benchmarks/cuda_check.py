@@ -105,12 +105,13 @@ def _check_tracker(target: Target, scratch: Path) -> bool:
 
 def _print_launching(derived: dict[str, Path], scratch: Path) -> None:
     print(f"\nThe launching thread on the pretend device, for {_FULL_SIZE}\n")
-    columns = ("Distinct frames", "Uploads", "Waits", "Operators a frame", "Own time (ms a frame)")
-    table, cases = Table("Protocol", *columns), _FULL_SIZE.write(scratch / "full_size")
+    columns = ("Distinct frames", "Uploads", "Waits", "Operators a frame")
+    table = Table("Protocol", *columns, "Host work (ms a frame)", "Stepping (ms a frame)")
+    cases, frames = _FULL_SIZE.write(scratch / "full_size"), _FULL_SIZE.frames
     for name, folder in derived.items():
-        distinct, tally, seconds = count_launching(folder, cases)
-        each_frame = tally.operators // _FULL_SIZE.frames, f"{1000 * seconds / _FULL_SIZE.frames:.2f}"
-        table.add(name, distinct, tally.pictures, tally.waits.total(), *each_frame)
+        distinct, tally, *seconds = count_launching(folder, cases)
+        times = (f"{1000 * each / frames:.2f}" for each in seconds)
+        table.add(name, distinct, tally.pictures, tally.waits.total(), tally.operators // frames, *times)
 
 
 @click.command()

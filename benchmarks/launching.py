@@ -1,15 +1,14 @@
 """What a protocol asks of the thread that launches a GPU's work, counted on the pretend device."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
-import torch
+import numpy as np
 from torch.overrides import TorchFunctionMode
 
-from benchmarks.pretend_cuda import CUDA, PretendDevice, Tally, pretend_cuda
+from benchmarks.pretend_cuda import CUDA, OnCuda, PretendDevice, Tally, pretend_cuda
 from harness.engine.reader import Reader
 from harness.inputs.frames import Frame
 from harness.runner.jobs import JobScorer
@@ -17,46 +16,41 @@ from harness.runner.plan import make_plan, select_metrics
 from harness.runner.scoring import make_setup
 from harness.runner.validation import check_cases, inspect_videos, problems_of
 
+_LONGEST_STEP = 1e-4  # seconds that the interpreter may take from one operator to the next
+
 
 class Launching(NamedTuple):
     """For one video."""
 
     distinct_frames: int  # among those that the rules took. A re-encoded frame is another frame.
     tally: Tally
-    own_seconds: float  # of processor time, outside the operators that run on the device
+    # The thread's processor time outside torch's calls on the device, in two parts.
+    working_seconds: float  # in long stretches, such as copying or resizing a frame
+    stepping_seconds: (
+        float  # in short ones. The pretend device slows these, by emptying the processor's caches.
+    )
 
 
 class _Stopwatch(TorchFunctionMode):
-    """Adds up the thread's time in the calls of torch that reach the device. Work on host tensors is left out."""
+    """Notes the thread's time between its calls on the device. Torch's work on host tensors lies in between."""
 
     def __init__(self, device: PretendDevice) -> None:
         super().__init__()
-        self._device, self._calls, self._inside = device, 0, 0.0
+        self._device, self._gaps, self._last = device, list[float](), time.thread_time()
 
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
         start, before = time.thread_time(), self._device.tally.calls
         result = function(*args, **(kwargs or {}))
-        self._calls += 1
-        if self._device.tally.calls != before:
-            self._inside += time.thread_time() - start
+        if self._device.tally.calls != before or (args and isinstance(args[0], OnCuda)):
+            self._gaps.append(start - self._last)
+            self._last = time.thread_time()
         return result
 
-    def time_outside(self, work: Callable[[], object]) -> tuple[float, int]:
-        """The seconds, and the number of calls that passed through the stopwatch."""
-        self._calls, self._inside, start = 0, 0.0, time.thread_time()
-        with self:
-            work()
-        return time.thread_time() - start - self._inside, self._calls
-
-
-def _own_seconds(device: PretendDevice, work: Callable[[], object]) -> float:
-    """The stopwatch's own cost is taken off, at the least that it adds to a call."""
-    stopwatch, tensor = _Stopwatch(device), torch.empty(1, device=CUDA)
-    trials = [stopwatch.time_outside(lambda: [tensor.t() for _ in range(50)]) for _ in range(5)]
-    cost_of_a_call = min(seconds / calls for seconds, calls in trials)
-    device.tally = Tally()
-    seconds, calls = stopwatch.time_outside(work)
-    return seconds - calls * cost_of_a_call
+    def stop(self) -> tuple[float, float]:
+        """Working and stepping seconds. The shortest gaps hold only the stopwatch's own cost, which is taken off."""
+        gaps = np.array([*self._gaps, time.thread_time() - self._last])
+        gaps = (gaps - np.quantile(gaps, 0.05, method="lower")).clip(0)
+        return float(gaps[gaps > _LONGEST_STEP].sum()), float(gaps[gaps <= _LONGEST_STEP].sum())
 
 
 def count_launching(protocol: Path, cases: Path, warm_up: bool = True) -> Launching:
@@ -85,5 +79,7 @@ def count_launching(protocol: Path, cases: Path, warm_up: bool = True) -> Launch
     ):
         if warm_up:
             score()
-        seconds = _own_seconds(device, score)
-    return Launching(len(digests), device.tally, seconds)
+        device.tally = Tally()
+        with _Stopwatch(device) as stopwatch:
+            score()
+        return Launching(len(digests), device.tally, *stopwatch.stop())

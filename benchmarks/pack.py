@@ -23,6 +23,7 @@ _SOURCE = ("harness", "protocols", "benchmarks", "Makefile", "pyproject.toml", "
 _CHECK_WHEELS = (
     *("av", "cffi", "cryptography", "hydra-core", "jsonschema-rs", "msgspec", "omegaconf", "platformdirs"),
     *("portalocker", "psutil", "pycparser", "pyiqa", "rfc8785", "securesystemslib"),
+    *("requests", "charset-normalizer", "urllib3"),  # pyiqa imports these to download with.
 )
 _WITHOUT_WHEELS = (
     "antlr4-python3-runtime",
