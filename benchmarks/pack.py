@@ -30,7 +30,7 @@ _WITHOUT_WHEELS = (
     "iopath",
     "sam2",
 )  # These are pure Python, and copied as installed.
-_PEER_WHEELS = ("decord", "ftfy", "open_clip_torch", "wcwidth")
+_PEER_WHEELS = ("decord", "einops", "ftfy", "imageio", "open_clip_torch", "wcwidth")
 _LEFT_OUT = ("__pycache__", "ayase", "rtmlib", RAFT_SINTEL.name)  # The two packages are VMBench's peers.
 _PLATFORMS = ("manylinux_2_34", "manylinux_2_28", "manylinux2014", "manylinux2010")
 

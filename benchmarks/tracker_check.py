@@ -32,15 +32,15 @@ def memory_attention_errors(
     expected, errors = _recalled(weight, path, "cpu"), {}
     for precision in BOUNDS:
         with entered():
-            found = _recalled(replace(weight, precision={"cuda": precision}), path, device)
+            found = _recalled(replace(weight, precision={"cpu": "float32", "cuda": precision}), path, device)
         errors[precision] = ((found - expected).norm(dim=1) / expected.norm(dim=1)).max().item()
     return errors
 
 
 def _recalled(weight: Weight, path: Path, device: str) -> Tensor:
     """One row for each layer, at each frame after the first."""
-    frames = np.random.default_rng(0).integers(256, size=(_FRAMES, 144, _SIDE, 3), dtype=np.uint8)
-    prompts = np.zeros((2, 144, _SIDE), bool)
+    frames = np.random.default_rng(0).integers(256, size=(_FRAMES, 144, 256, 3), dtype=np.uint8)
+    prompts = np.zeros((2, 144, 256), bool)
     prompts[0, 20:80, 30:90] = prompts[1, 70:130, 140:230] = True
     outputs, recall = [], Recall.__call__
 

@@ -82,6 +82,14 @@ def assert_tracks_like_stock(tracker, predictor, frames, prompts):
     return track
 
 
+def test_frames_in_a_batch_have_the_features_that_they_have_alone(tracker):
+    frames, _ = scene(3)
+    for frame, features in zip(
+        frames, tracker.encode_batch(list(map(torch.from_numpy, frames))), strict=True
+    ):
+        torch.testing.assert_close(features, tracker.encode(frame), atol=1e-4, rtol=1e-4)
+
+
 def test_long_video_matches_stock_with_a_bounded_memory(tracker, predictor):
     track = assert_tracks_like_stock(tracker, predictor, *scene(20))
     assert (len(track._bank._maps), len(track._bank._pointers)) == (6, 15)
