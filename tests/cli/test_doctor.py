@@ -4,6 +4,12 @@ from benchmarks.stand_ins import stand_in
 from tests.support.command import harness, printed
 
 
+@pytest.fixture(autouse=True)
+def no_container_engine(monkeypatch):
+    """These tests are about networks, so they leave this machine's own engines alone."""
+    monkeypatch.setenv("HARNESS_ENGINE", "none")
+
+
 def statuses(protocol, code):
     return {
         each["subject"].split()[0]: each["status"] for each in printed("doctor", "-p", protocol, code=code)

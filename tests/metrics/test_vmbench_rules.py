@@ -14,7 +14,7 @@ from harness.metrics.vmbench import (
 from harness.networks.grounding_dino import input_size
 from harness.networks.rtmpose import PoseEstimator
 from harness.protocol.shipped import load_protocol
-from harness.results.summary import total_as_sum
+from harness.protocol.totals import linear_totals
 from harness.runner.implementations import implementation_of
 from harness.signals.masks import box_factors
 from harness.signals.point_tracks import Tracks
@@ -199,5 +199,5 @@ def test_commonsense():
 )
 def test_published_totals_follow_from_all_five_columns(protocol, published, columns):
     """Each figure was rounded to one decimal, so they may differ by twice 0.05."""
-    coefficients, constant = total_as_sum(load_protocol(protocol).definition.totals["vmbench_total"])
+    _, coefficients, constant, _ = linear_totals({}, [load_protocol(protocol)])["vmbench_total"]
     assert np.dot(list(coefficients.values()), columns) + constant == pytest.approx(published, abs=0.1)
