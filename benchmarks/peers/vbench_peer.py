@@ -100,7 +100,13 @@ def _scorer(score: Callable[[list[str]], tuple[float, object]]) -> Scorer:
 
 
 def load_clip(name: str, path: Path, device: torch.device) -> Any:
-    return open_clip.create_model(name, pretrained=str(path), device=device).eval()
+    """open_clip knows a file's format by its suffix. One in the weight store has none, and may have no text tower."""
+    if path.suffix == ".safetensors":
+        return open_clip.create_model(name, pretrained=str(path), device=device).eval()
+    model, tower = open_clip.create_model(name, device=device).eval(), "visual."
+    state = {key.removeprefix(tower): each for key, each in load_file(path).items() if key.startswith(tower)}
+    model.visual.load_state_dict(state)
+    return model
 
 
 def _dino(path: Path, device: torch.device) -> Callable[[Tensor], Tensor]:
