@@ -26,9 +26,7 @@ class Launching(NamedTuple):
     tally: Tally
     # The thread's processor time outside torch's calls on the device, in two parts.
     working_seconds: float  # in long stretches, such as copying or resizing a frame
-    stepping_seconds: (
-        float  # in short ones. The pretend device slows these, by emptying the processor's caches.
-    )
+    stepping_seconds: float  # in short ones, from one operator to the next
 
 
 class _Stopwatch(TorchFunctionMode):
