@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from harness.engine import memory
-from harness.engine.allocator import reusing_memory
+from harness.engine.allocator import release_retained, reusing_memory
 from harness.errors import OutOfResourcesError
 
 MEGABYTE = 1 << 20
@@ -18,6 +18,7 @@ def test_the_limit_does_not_count_what_the_allocator_merely_retains(tmp_path, mo
     with reusing_memory():
         monkeypatch.setattr(memory, "_CGROUP_LIMITS", [tmp_path / "limit"])
         block = np.ones(250 * MEGABYTE, np.uint8)
+        release_retained()  # What earlier tests have freed would count as room.
         (tmp_path / "limit").write_text(str(psutil.Process().memory_info().rss + 50 * MEGABYTE))
         with pytest.raises(OutOfResourcesError, match="a test needs"):
             memory.require_memory(200 * MEGABYTE, "a test", "cpu")
