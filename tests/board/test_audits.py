@@ -193,19 +193,25 @@ def test_a_raw_value_must_be_the_mean_of_its_clips(world):
     assert "mean of its clips" in harness("verify", forged, code=3).output
 
 
+@pytest.fixture(scope="module")
+def contents(small, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dynamic")
+    write_exact(folder / "v" / "a.mp4", panning(2, (128, 128)))
+    harness(
+        "run",
+        folder / "v",
+        "-p",
+        small("vbench_quality_v1"),
+        "--metric",
+        "vbench_dynamic_degree",
+        "-o",
+        folder / "r",
+    )
+    return verify(folder / "r").contents
+
+
 class TestDynamicDegree:
     """Two of four pairs must exceed 10 pixels."""
-
-    METRIC = "vbench_dynamic_degree"
-
-    @pytest.fixture(scope="class")
-    def contents(self, small, tmp_path_factory):
-        folder = tmp_path_factory.mktemp("dynamic")
-        write_exact(folder / "v" / "a.mp4", panning(2, (128, 128)))
-        harness(
-            "run", folder / "v", "-p", small("vbench_quality_v1"), "--metric", self.METRIC, "-o", folder / "r"
-        )
-        return verify(folder / "r").contents
 
     @pytest.mark.parametrize(
         ("reported", "recomputed", "refuted"),
