@@ -121,7 +121,9 @@ class Scorer:
         plan = replace(self._plan, cases=[_case(fields | {"video": "frames"})])
         state = CaseState(plan.cases[0], Fingerprint(), schema_failures(plan)[0])
         with Decoder() as decoder:  # it starts only if a rule looks at another video
-            inspect_metrics(plan, self._implementations, state, held.info, held.first_frame, decoder)
+            inspect_metrics(
+                plan, self._implementations.__getitem__, state, held.info, held.first_frame, decoder
+            )
         return state, held
 
     def _rows(self, scorer: JobScorer, state: CaseState, held: VideoInMemory | None) -> dict[str, Row]:

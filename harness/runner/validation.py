@@ -2,10 +2,12 @@
 
 import os
 import queue
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -19,7 +21,7 @@ from harness.inputs.decoder import Decoder
 from harness.inputs.fingerprint import Fingerprint, fingerprint
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.protocol.applicability import reason_left_out
-from harness.runner.implementations import Implementation, implementation_of
+from harness.runner.implementations import Implementation, implementation_of, providers_of
 from harness.runner.plan import MAX_LISTED, Plan
 from harness.runner.work import Job
 
@@ -81,8 +83,7 @@ def schema_failures(plan: Plan) -> list[Outcomes]:
 
 def inspect_videos(plan: Plan, states: Sequence[CaseState], decode_whole: bool = False) -> None:
     """Probe each video that still has metrics to score, and give it either outcomes or a job."""
-    pending = sorted({name for state in states for name in state.pending(plan)})
-    implementations = {name: implementation_of(name, plan.metric(name)) for name in pending}
+    implementation = _implementations(plan, {name for state in states for name in state.pending(plan)})
     decoders: queue.SimpleQueue[Decoder] = queue.SimpleQueue()
 
     def inspect(state: CaseState) -> None:
@@ -94,7 +95,7 @@ def inspect_videos(plan: Plan, states: Sequence[CaseState], decode_whole: bool =
             state.outcomes |= dict.fromkeys(state.pending(plan), failure(error, case.video_name))
         else:
             video = replace(video, converter=case.converter)
-            inspect_metrics(plan, implementations, state, video, first_frame, decoder)
+            inspect_metrics(plan, implementation, state, video, first_frame, decoder)
         finally:
             decoders.put(decoder)
 
@@ -105,9 +106,25 @@ def inspect_videos(plan: Plan, states: Sequence[CaseState], decode_whole: bool =
             list(pool.map(inspect, [state for state in states if state.pending(plan)]))
 
 
+def _implementations(plan: Plan, metrics: Iterable[str]) -> Callable[[str], Implementation]:
+    """Our own rules are imported when a video first reaches them, so that a refusal does not wait for torch."""
+    load, importing = cache(lambda name: implementation_of(name, plan.metric(name))), threading.Lock()
+    for name in sorted(metrics):
+        if providers_of(
+            name, plan.protocols[name]
+        ):  # Another package may need the main thread for its imports.
+            load(name)
+
+    def implementation(name: str) -> Implementation:
+        with importing:  # torch must not be imported by two threads at once.
+            return load(name)
+
+    return implementation
+
+
 def inspect_metrics(
     plan: Plan,
-    implementations: Mapping[str, Implementation],
+    implementation: Callable[[str], Implementation],
     state: CaseState,
     video: VideoInfo,
     first_frame: Pixels,
@@ -118,7 +135,7 @@ def inspect_metrics(
 
     findings, assignments = {}, {}
     for name in state.pending(plan):
-        each = implementations[name]
+        each = implementation(name)
         seen = Inspection(each.view(state.case), video, first_frame, lambda path: decoder.probe(path)[0])
         with isolated(state.outcomes, name):
             findings[name] = plain(each.rule.inspect(each.settings, seen))
