@@ -6,6 +6,10 @@ from msgspec import Meta
 
 from harness.files import Record, Sha256
 
+REPORT_SCORE = (
+    "report_normalized"  # the detail that holds the score on the scale of a benchmark's own reports
+)
+
 
 def clip(value: float) -> float:
     return min(max(value, 0.0), 1.0)
@@ -59,4 +63,40 @@ class ZScore(Record, frozen=True, tag="z_score", omit_defaults=True):
         return abs(self.score_high - self.score_low) / (self.z_high - self.z_low) / self.std
 
 
-Scale = Linear | ZScore
+class Ramp(Record, frozen=True, tag="ramp"):
+    """A straight line from a score of 0 at `zero_at` to 1 at `one_at`, which is flat beyond them.
+
+    For an error, `one_at` is 0. The score then falls as the raw value rises, and a higher score is still better.
+    """
+
+    zero_at: float
+    one_at: float
+
+    def __post_init__(self) -> None:
+        if self.zero_at == self.one_at:
+            raise ValueError("zero_at and one_at must differ")
+
+    def score(self, raw: float) -> float:
+        return clip((raw - self.zero_at) / (self.one_at - self.zero_at)) + 0.0  # The sum turns -0.0 into 0.0.
+
+    @property
+    def slope(self) -> float:
+        return 1 / abs(self.one_at - self.zero_at)
+
+
+class Reciprocal(Record, frozen=True, tag="reciprocal"):
+    """A curve that gives 1 at the `best` raw value, and 0.5 at a distance of `half_point` from it."""
+
+    best: float
+    half_point: Annotated[float, Meta(gt=0)]
+
+    def score(self, raw: float) -> float:
+        return 1 / (1 + abs(self.best - raw) / self.half_point)
+
+    @property
+    def slope(self) -> float:
+        return 1 / self.half_point
+
+
+# A scale's `slope` is the most that a unit of the raw value moves the score, in either direction.
+Scale = Linear | ZScore | Ramp | Reciprocal
