@@ -6,12 +6,12 @@ import subprocess
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from harness.errors import CaseError, OutOfResourcesError
 from harness.inputs import limits
 from harness.inputs.case import Converter
-from harness.inputs.frames import Pixels, VideoInfo
+from harness.inputs.frames import Pixels, Size, VideoInfo
 from harness.processes import Connection, describe_exit, start_child
 
 _SPARES = 2
@@ -25,6 +25,12 @@ os.register_at_fork(after_in_child=_spare.clear)
 
 class DecoderBugError(Exception):
     """A fault in the decoder process's own code. The message is that process's traceback."""
+
+
+class Decoded(NamedTuple):
+    number: int
+    pixels: Pixels
+    scaled: dict[Size, Pixels] | None  # This is None where Pillow reads the file.
 
 
 class Decoder:
@@ -61,8 +67,8 @@ class Decoder:
     def probe(self, path: Path, fps: float | None = None, whole: bool = False) -> tuple[VideoInfo, Pixels]:
         """The description and the first frame. `whole` decodes every frame, to find any damage."""
         first, info = self.ask(path, fps, {0}, whole)
-        assert isinstance(first, tuple) and isinstance(info, VideoInfo)
-        return info, first[1]
+        assert isinstance(first, Decoded) and isinstance(info, VideoInfo)
+        return info, first.pixels
 
     def ask(
         self,
@@ -71,8 +77,9 @@ class Decoder:
         wanted: Collection[int],
         whole: bool,
         converter: Converter = "standard",
-    ) -> Iterator[tuple[int, Pixels] | VideoInfo]:
-        """Each wanted frame with its number, then the description."""
+        scaled: Collection[tuple[int, Size]] = (),
+    ) -> Iterator[Decoded | VideoInfo]:
+        """Each wanted frame, also at the sizes that `scaled` pairs with its number, and then the description."""
         with suppress(IndexError):
             self._child = self._child or _spare.pop()
         if self._child is None or self._child[0].poll() is not None:
@@ -85,7 +92,7 @@ class Decoder:
         message = None
         try:
             self._idle = False
-            connection.send((path.absolute(), fps, wanted, whole, converter))
+            connection.send((path.absolute(), fps, wanted, whole, converter, scaled))
             while not isinstance(message, VideoInfo):
                 message = connection.receive(limits.DECODER_SILENCE_SECONDS)
                 self._idle = isinstance(message, VideoInfo | CaseError)

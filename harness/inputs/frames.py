@@ -1,16 +1,20 @@
 """What decoding gives."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from harness.files import Record
 from harness.inputs.case import Converter
 
 Pixels = NDArray[np.uint8]  # height, width, RGB
 Mask = NDArray[np.bool_]
+Size = tuple[int, int]  # width, height
+Scaler = Callable[[Size], Pixels]
 
 _TRANSPARENT = "the video has transparent pixels, and the colours hidden under them were scored"
 _SINGLE_PICTURE = "the file holds a single picture, which was scored as a frozen clip"
@@ -50,10 +54,18 @@ class Frame(NamedTuple):
     number: int
     pixels: Pixels
     digest: bytes
+    scaler: Scaler | None = None  # This gives FFmpeg's scaling of the frame, if FFmpeg decoded it.
+
+    def at_size(self, size: Size) -> "Frame":
+        """The frame as its decoder scales it. Pillow's bilinear filter scales one that FFmpeg did not decode."""
+        if self.scaler:
+            return make_frame(self.number, self.scaler(size), self.scaler)
+        resized = Image.fromarray(self.pixels).resize(size, Image.Resampling.BILINEAR)
+        return make_frame(self.number, np.array(resized))
 
 
-def make_frame(number: int, pixels: Pixels) -> Frame:
+def make_frame(number: int, pixels: Pixels, scaler: Scaler | None = None) -> Frame:
     pixels = np.ascontiguousarray(pixels)
     digest = hashlib.sha256(repr(pixels.shape).encode())
     digest.update(pixels.data)
-    return Frame(number, pixels, digest.digest())
+    return Frame(number, pixels, digest.digest(), scaler)

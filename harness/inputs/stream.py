@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness.inputs.decoder import Decoder
-from harness.inputs.frames import Frame, VideoInfo, make_frame
+from harness.inputs.decoder import Decoded, Decoder
+from harness.inputs.frames import Frame, Size, VideoInfo, make_frame
 
 _READ_AHEAD_BYTES = 128 << 20
 _READ_AHEAD_FRAMES = 128
@@ -27,10 +27,13 @@ class MiscountedError(Exception):
 class FrameStream:
     """Starts decoding when it is made. Frames that are not wanted are decoded too, but not converted."""
 
-    def __init__(self, path: Path, info: VideoInfo, wanted: Collection[int]) -> None:
+    def __init__(
+        self, path: Path, info: VideoInfo, wanted: Collection[int], scaled: Collection[tuple[int, Size]] = ()
+    ) -> None:
+        """`scaled` pairs some of the wanted frames with the sizes that `Frame.at_size` will be asked for."""
         self._info = info
         self._decoder, self._reader = Decoder(), ThreadPoolExecutor(1)
-        self._messages = self._decoder.ask(path, info.fps, wanted, whole=True, converter=info.converter)
+        self._messages = self._decoder.ask(path, info.fps, wanted, True, info.converter, scaled)
         depth = min(len(wanted), frames_ahead(info))
         self._ahead = deque(self._reader.submit(self._read) for _ in range(depth + 1))
 
@@ -50,4 +53,8 @@ class FrameStream:
 
     def _read(self) -> Frame | VideoInfo | None:
         message = next(self._messages, None)
-        return make_frame(*message) if isinstance(message, tuple) else message
+        if not isinstance(message, Decoded):
+            return message
+        return make_frame(
+            message.number, message.pixels, None if message.scaled is None else message.scaled.__getitem__
+        )

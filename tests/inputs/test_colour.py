@@ -41,7 +41,7 @@ def write_noise(path, codec, pix_fmt, size, matrix=2, colour_range=0, **options)
 def read(path):
     """In this process, where the vector code can be switched off."""
     colour._vector_code_agrees.clear()
-    return [pixels() for pixels in ContainerReader(path, "standard").frames()]
+    return [frame.pixels() for frame in ContainerReader(path, "standard").frames()]
 
 
 def check(path, like_opencv=True):

@@ -3,7 +3,7 @@
 import errno
 import time
 import traceback
-from collections.abc import Container
+from collections.abc import Collection, Container
 from pathlib import Path
 
 import av
@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from harness.errors import CaseError, OutOfResourcesError
 from harness.inputs.case import Converter
-from harness.inputs.decoder import DecoderBugError
+from harness.inputs.decoder import Decoded, DecoderBugError
 from harness.inputs.decoding.container import ContainerReader
 from harness.inputs.decoding.pictures import AnimationReader, FolderReader, is_animation
-from harness.inputs.decoding.reader import Reader
+from harness.inputs.decoding.reader import LazyFrame, Reader
+from harness.inputs.frames import Size
 from harness.processes import Connection, parent_connection
 
 _HEARTBEAT_SECONDS = 1.0
@@ -35,17 +36,23 @@ def _answer(
     wanted: Container[int],
     whole: bool,
     converter: Converter,
+    scaled: Collection[tuple[int, Size]],
 ) -> None:
-    """Send each wanted frame's number and pixels, then the video's description. None is a sign of life."""
+    """Send each wanted frame, then the video's description. None is a sign of life."""
     reader = _reader(path, fps, converter)
     last_sent = time.monotonic()
-    for number, pixels in enumerate(reader.frames()):
+    for number, frame in enumerate(reader.frames()):
         if number in wanted or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
-            connection.send((number, np.ascontiguousarray(pixels())) if number in wanted else None)
+            connection.send(_decoded(number, frame, scaled) if number in wanted else None)
             last_sent = time.monotonic()
         if not whole:
             break
     connection.send(replace(reader.describe(), converter=converter))
+
+
+def _decoded(number: int, frame: LazyFrame, scaled: Collection[tuple[int, Size]]) -> Decoded:
+    pixels, sizes = np.ascontiguousarray(frame.pixels()), [size for each, size in scaled if each == number]
+    return Decoded(number, pixels, {size: frame.scaler(size) for size in sizes} if frame.scaler else None)
 
 
 def _blame(error: Exception) -> CaseError | DecoderBugError:

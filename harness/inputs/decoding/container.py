@@ -21,7 +21,8 @@ from harness.errors import CaseError
 from harness.inputs.case import Converter
 from harness.inputs.decoding import damage, transparency, vector_code
 from harness.inputs.decoding.colour import ColourConverter
-from harness.inputs.decoding.reader import LazyPixels, check_frame_count, check_frame_size, check_same_size
+from harness.inputs.decoding.reader import LazyFrame, check_frame_count, check_frame_size, check_same_size
+from harness.inputs.decoding.scaling import UPRIGHT, scaled
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.inputs.limits import MAX_FRAME_PIXELS, MAX_SIDE
 
@@ -35,7 +36,7 @@ _GRID_TOLERANCE = 0.25  # frames by which a timestamp may miss its place at a co
 
 class ContainerReader:
     def __init__(self, path: Path, converter: Converter) -> None:
-        self._path = path
+        self._path, self._converter = path, converter
         self._to_rgb = ColourConverter(converter)
         self._size: tuple[int, int] | None = None
         self._ticks: list[int | None] = []
@@ -49,7 +50,7 @@ class ContainerReader:
         fps, timestamps = frame_rate(self._ticks, self._time_base, self._nominal_rates)
         return VideoInfo(*self._size, len(self._ticks), fps, timestamps, transparent=self._transparent)
 
-    def frames(self) -> Iterator[LazyPixels]:
+    def frames(self) -> Iterator[LazyFrame]:
         self._ticks = self._scan()
         ticks: list[int | None] = []
         with self._open() as (container, stream):
@@ -65,7 +66,10 @@ class ContainerReader:
                     ticks.append(frame.pts if self._has_timestamps else None)
                     check_frame_count(len(ticks))
                     self._transparent = self._transparent or transparency.in_frame(frame)
-                    yield partial(_displayed, frame, matrix, self._to_rgb)
+                    yield LazyFrame(
+                        partial(_displayed, frame, matrix, self._to_rgb),
+                        partial(scaled, frame, converter=self._converter, matrix=matrix),
+                    )
             except MemoryError:
                 raise
             except av.FFmpegError as error:
@@ -184,11 +188,11 @@ def _check_first(frame: av.VideoFrame) -> tuple[int, ...]:
         raise CaseError(f"it is HDR ({_HDR_TRANSFERS[frame.color_trc]}); tone-map it to SDR first")
     side_data = frame.side_data.get(SideDataType.DISPLAYMATRIX)
     if side_data is None:
-        return 1, 0, 0, 1
+        return UPRIGHT
     a, b, _, c, d, *_ = (int(np.sign(value)) for value in struct.unpack("9i", bytes(side_data)))
     if (a or d) and (b or c):
         raise CaseError(f"its rotation flag ({frame.rotation} degrees) is not a multiple of 90")
-    return (a, b, c, d) if a or b else (1, 0, 0, 1)
+    return (a, b, c, d) if a or b else UPRIGHT
 
 
 def _begins_open_group(keyframe: "av.Packet[Any]", stream: VideoStream) -> bool:

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, ImageSequence
 from harness.errors import CaseError
 from harness.inputs.decoding import damage, transparency
 from harness.inputs.decoding.delays import timing_of
-from harness.inputs.decoding.reader import LazyPixels, check_frame_count, check_frame_size, check_same_size
+from harness.inputs.decoding.reader import LazyFrame, check_frame_count, check_frame_size, check_same_size
 from harness.inputs.discover import frame_files
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.inputs.images import open_image, to_rgb
@@ -52,10 +52,10 @@ class AnimationReader:
     def describe(self) -> VideoInfo:
         return self._info
 
-    def frames(self) -> Iterator[LazyPixels]:
+    def frames(self) -> Iterator[LazyFrame]:
         with open_image(self._path) as image:
             for picture, repeats in zip(_pictures(image), self._repeats, strict=False):
-                yield from [cache(partial(_pixels, picture))] * repeats
+                yield from [LazyFrame(cache(partial(_pixels, picture)))] * repeats
 
 
 def _pictures(image: Image.Image) -> Iterator[Image.Image]:
@@ -75,11 +75,11 @@ class FolderReader:
     def describe(self) -> VideoInfo:
         return VideoInfo(*self._size, len(self._files), self._fps, transparent=self._transparent)
 
-    def frames(self) -> Iterator[LazyPixels]:
+    def frames(self) -> Iterator[LazyFrame]:
         for number, path in enumerate(self._files):
             pixels = self._read(path)  # A damaged frame fails the case, even if it is not wanted.
             check_same_size(number, (pixels.shape[1], pixels.shape[0]), self._size)
-            yield pixels.view
+            yield LazyFrame(pixels.view)
 
     def _read(self, path: Path) -> Pixels:
         with open_image(path) as image:

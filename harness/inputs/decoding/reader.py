@@ -1,21 +1,26 @@
 """What every kind of video offers, and the limits that they share."""
 
 from collections.abc import Callable, Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from harness.errors import CaseError
-from harness.inputs.frames import Pixels, VideoInfo
+from harness.inputs.frames import Pixels, Scaler, VideoInfo
 from harness.inputs.limits import MAX_ASPECT_RATIO, MAX_FRAME_PIXELS, MAX_FRAMES, MAX_SIDE
 
-LazyPixels = Callable[[], Pixels]
+
+class LazyFrame(NamedTuple):
+    """A frame that is converted to RGB only if one of these is called before the next frame is taken."""
+
+    pixels: Callable[[], Pixels]
+    scaler: Scaler | None = None
 
 
 class Reader(Protocol):
     def describe(self) -> VideoInfo:
         """An estimate once `frames` has begun; exact once it has run to its end."""
 
-    def frames(self) -> Iterator[LazyPixels]:
-        """Each frame, converted to RGB only if it is called before the next is taken."""
+    def frames(self) -> Iterator[LazyFrame]:
+        """Each frame in the order of display."""
 
 
 def check_frame_size(width: int, height: int) -> None:
