@@ -1,5 +1,6 @@
-"""Unit-length image embeddings of frames, under a protocol's preprocessing."""
+"""Unit-length embeddings of frames and of clips, under a protocol's preprocessing."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -23,11 +24,24 @@ class Preprocessing(Record, frozen=True):
     centre_crop: Literal["floor", "round"] | None  # how the offsets are rounded
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    whole_levels: bool = False  # The resized frame is clamped and rounded to 8 bits, as Pillow's always is.
+    crop_side: int | None = None  # The centre crop has this side, if it is not `side`.
+    square: bool = False  # Both sides are resized to `side`, whatever the aspect ratio.
+
+    def __post_init__(self) -> None:
+        if self.crop_side is not None and not 0 < self.crop_side <= self.side:
+            raise ValueError("crop_side must be from 1 to side")
+
+    def resized_size(self, width: int, height: int) -> tuple[int, int]:
+        if self.square:
+            return self.side, self.side
+        shorter = min(width, height)
+        return int(self.side * width / shorter), int(self.side * height / shorter)
 
 
 def preprocess(frames: Sequence[Frame], rules: Preprocessing, tools: Tools) -> Tensor:
     height, width, _ = frames[0].pixels.shape
-    height, width = (int(rules.side * side / min(height, width)) for side in (height, width))
+    width, height = rules.resized_size(width, height)
     if rules.resize == "pillow_bicubic":
         pixels = pillow_bicubic(on_device(frames, tools), (width, height)).permute(0, 3, 1, 2).float()
     else:
@@ -36,9 +50,11 @@ def preprocess(frames: Sequence[Frame], rules: Preprocessing, tools: Tools) -> T
             to_tensor(frames, tools), (height, width), mode=mode, antialias=bool(antialiased)
         )
     if rules.centre_crop:
-        offset = round if rules.centre_crop == "round" else int
-        top, left = (offset((side - rules.side) / 2) for side in (height, width))
-        pixels = pixels[..., top : top + rules.side, left : left + rules.side]
+        offset, crop = round if rules.centre_crop == "round" else int, rules.crop_side or rules.side
+        top, left = (offset((side - crop) / 2) for side in (height, width))
+        pixels = pixels[..., top : top + crop, left : left + crop]
+    if rules.whole_levels:
+        pixels = pixels.clamp(0, 255).round_()
     mean, std = upload(np.array([rules.mean, rules.std], np.float32), tools.device)[..., None, None]
     return (pixels / 255).sub_(mean).div_(std)
 
@@ -52,11 +68,24 @@ class Embedding(NetworkSignal[Tensor]):
     batch = Batch(cpu=16, cuda=64)
 
     def input_pixels(self, width: int, height: int) -> float:
-        return self.preprocessing.side**2 * max(width, height) / min(width, height)
+        return math.prod(self.preprocessing.resized_size(width, height))
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         pixels = preprocess([frame for (frame,) in windows], self.preprocessing, tools)
         return F.normalize(tools.model(pixels).float(), dim=-1)
+
+
+@dataclass(frozen=True)
+class VideoEmbedding(NetworkSignal[Tensor]):
+    """The float32 embedding [D] of a window's frames together, of unit length."""
+
+    preprocessing: Preprocessing
+    span = None
+    kept = "for_the_video"
+
+    def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
+        clips = torch.stack([preprocess(frames, self.preprocessing, tools) for frames in windows])
+        return F.normalize(tools.model(clips).float(), dim=-1)
 
 
 @dataclass(frozen=True)

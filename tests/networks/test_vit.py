@@ -55,7 +55,7 @@ def dino_pair():
     return dino.load(state, DINO, CPU), stock
 
 
-@pytest.mark.parametrize("name", ["ViT-B-32-quickgelu", "ViT-L-14-quickgelu"])
+@pytest.mark.parametrize("name", ["ViT-B-32-quickgelu", "ViT-B-16-quickgelu", "ViT-L-14-quickgelu"])
 def test_clip_layout_is_open_clips(name):
     expected = {f"visual.{key}": shape for key, shape in layout_of(stock_clip(name)).items()}
     assert clip.layout({"model": name}) == expected
@@ -73,13 +73,11 @@ def test_clip_equals_open_clip_at_any_batch_size(clip_state, route):
         network(pixels(1, 224, 230))
 
 
-def test_images_with_many_tokens_equal_open_clip_at_any_batch_size(route, monkeypatch):
-    monkeypatch.setitem(
-        clip._MODELS, "narrow", clip._Size(patch=14, width=576, depth=2, heads=9, embedding=8)
-    )
-    state = seeded_state(clip.layout({"model": "narrow"}))
+def test_images_with_many_tokens_equal_open_clip_at_any_batch_size(route):
+    narrow = {"model": "ViT-L-14-quickgelu", "width": 576, "depth": 2, "heads": 9, "embedding": 8}
+    state = seeded_state(clip.layout(narrow))
     stock = _build_vision_tower(8, {"layers": 2, "width": 576, "patch_size": 14}, quick_gelu=True).eval()
-    network, images = clip.load(state, {"model": "narrow"}, CPU), pixels(2)
+    network, images = clip.load(state, narrow, CPU), pixels(2)
     stock.load_state_dict({name.removeprefix("visual."): value for name, value in state.items()})
     torch.testing.assert_close(network(images), stock(images), atol=5e-5, rtol=0)
 

@@ -1,4 +1,4 @@
-"""The pre-norm transformer that CLIP, DINO and MUSIQ share. Only its class token is read."""
+"""The pre-norm transformer that CLIP, ViCLIP, DINO and MUSIQ share. Only its class token is read."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -101,7 +101,7 @@ class _Block:
         rows = tokens if tokens and tokens >= _ENOUGH_TOKENS and not last else None
         self._attention_norm = Norm(*take_affine(state, names.attention_norm), eps)
         qkv = take_affine(state, names.qkv)
-        self._attend = _first_token_attention(qkv, heads) if last else _attention(qkv, heads, rows)
+        self._attend = first_token_attention(qkv, heads) if last else _attention(qkv, heads, rows)
         self._attention_out = Linear(*take_affine(state, names.attention_out), rows=rows)
         self._mlp_norm = Norm(*take_affine(state, names.mlp_norm), eps)
         first, second = take_affine(state, names.mlp_in), take_affine(state, names.mlp_out)
@@ -122,7 +122,7 @@ def _attention(qkv: Affine, heads: int, rows: int | None) -> Callable[[Tensor], 
     return lambda tokens: attend(*torch.unflatten(project(tokens), 2, (3, heads, -1)).unbind(2))
 
 
-def _first_token_attention(qkv: Affine, heads: int) -> Callable[[Tensor], Tensor]:
+def first_token_attention(qkv: Affine, heads: int) -> Callable[[Tensor], Tensor]:
     """With one query, the keys' projection is cheaper on the query, and the values' on their weighted mean."""
     (to_query, to_key, to_value), (query_bias, _, value_bias) = (tensor.chunk(3) for tensor in qkv)
     to_key, to_value = (torch.unflatten(weight, 0, (heads, -1)) for weight in (to_key, to_value))
