@@ -83,7 +83,7 @@ class Transformer:
     """
 
     def __init__(self, state: State, blocks: Sequence[BlockNames], settings: Settings) -> None:
-        self._blocks = [_Block(state, names, settings, last=names is blocks[-1]) for names in blocks]
+        self._blocks = [Block(state, names, settings, last=names is blocks[-1]) for names in blocks]
 
     def __call__(self, tokens: Tensor) -> Tensor:
         if len(tokens) > 1 and tokens.shape[1] >= _ENOUGH_TOKENS and route_of(tokens) is Route.AVX2:
@@ -93,7 +93,7 @@ class Transformer:
         return tokens[:, 0]
 
 
-class _Block:
+class Block:
     """The `last` block computes the first token alone."""
 
     def __init__(self, state: State, names: BlockNames, settings: Settings, last: bool) -> None:
