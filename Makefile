@@ -25,6 +25,7 @@ lint: setup
 
 peers: setup
 	$(BIN)/python -m benchmarks.peers.install
+	$(BIN)/python -m benchmarks.peers.legacy
 
 parity: peers
 	REFERENCE="$(abspath $(REFERENCE))" $(BIN)/pytest -m parity -s tests/parity
