@@ -28,6 +28,7 @@ from harness.errors import InputError, VerificationError
 from harness.files import locate, parse_checksum_listing, sha256_file
 from harness.protocol.definition import Metric
 from harness.protocol.folder import Protocol, digest_of, read_files
+from harness.protocol.scale import REPORT_SCORE
 from harness.protocol.shipped import check_name
 from harness.results.contents import Contents
 from harness.results.footage import facts_of
@@ -148,6 +149,8 @@ def _check_score(row: Row, raw: float, score: float, metric: Metric) -> None:
     facts_of(row)
     if not _is_close(score, metric.scale.score(raw)):
         raise ValueError(f"the score {score:.6g} does not follow from the raw value {raw:.6g}")
+    if metric.report_scale and not _is_close(row.details[REPORT_SCORE], metric.report_scale.score(raw)):
+        raise ValueError(f"{REPORT_SCORE} does not follow from the raw value {raw:.6g}")
     if metric.clips and not _is_close(raw, statistics.fmean(clip["score"] for clip in row.details["clips"])):
         raise ValueError("the raw value is not the mean of its clips")
     if metric.weight_by and not row.details[metric.weight_by] > 0:

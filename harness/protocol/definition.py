@@ -106,6 +106,7 @@ class Metric(Record, frozen=True, omit_defaults=True):
     worldatlas_suites: list[str] | None = None  # the suites of a WorldAtlas manifest that it scores
     title: str = ""
     description: str = ""  # one sentence
+    report_scale: Scale | None = None  # It gives the detail `report_normalized`, and ranks nothing.
     higher_is_better: bool = True  # of the score
     reads: list[str] = []  # the case's fields and files, beside the video, that it is given
     applies_to: list[Condition] = []
@@ -181,6 +182,7 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
             "tf32": any("tf32" in each.precision.values() for each in weights),
             "a metric's title or description": any(each.title or each.description for each in metrics),
             "higher_is_better": not all(each.higher_is_better for each in metrics),
+            "report_scale": any(each.report_scale for each in metrics),
             "reads": any(each.reads for each in metrics),
             "applies_to": any(each.applies_to for each in metrics),
         }

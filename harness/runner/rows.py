@@ -5,14 +5,16 @@ import msgspec
 from harness.engine.outcome import Outcome, failure
 from harness.errors import CaseError
 from harness.protocol.folder import Protocol
+from harness.protocol.scale import REPORT_SCORE
 from harness.results.rows import Row
 
 
 def row_of(sample_id: str, metric: str, protocol: Protocol, outcome: Outcome) -> Row:
-    score = None if outcome.raw is None else protocol.metrics[metric].scale.score(outcome.raw)
-    return Row(
-        sample_id, metric, protocol.name, outcome.status, outcome.raw, score, outcome.reason, outcome.details
-    )
+    entry, raw, details = protocol.metrics[metric], outcome.raw, outcome.details
+    score = None if raw is None else entry.scale.score(raw)
+    if raw is not None and entry.report_scale:
+        details = details | {REPORT_SCORE: entry.report_scale.score(raw)}
+    return Row(sample_id, metric, protocol.name, outcome.status, raw, score, outcome.reason, details)
 
 
 def within_schema(sample_id: str, metric: str, protocol: Protocol, outcome: Outcome) -> Outcome:

@@ -20,10 +20,11 @@ from harness.files import Record
 from harness.inputs.case import Case
 from harness.inputs.frames import Frame, Mask, Pixels, VideoInfo, make_frame
 from harness.protocol.decision import settled
-from harness.protocol.scale import Linear, clip
+from harness.protocol.scale import REPORT_SCORE, Linear, Ramp, Reciprocal, clip
 
 __all__ = [
     "NEEDED",
+    "REPORT_SCORE",
     "Batch",
     "Case",
     "CaseError",
@@ -37,6 +38,8 @@ __all__ = [
     "NotApplicableError",
     "OnDemand",
     "Pixels",
+    "Ramp",
+    "Reciprocal",
     "Record",
     "Rule",
     "SequentialSignal",

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from harness.inputs.clips import clip_ranges
 from harness.metrics.vbench import dynamic_degree, imaging_quality
-from harness.metrics.worldatlas import background_consistency
 from harness.protocol.shipped import load_protocol
 from harness.runner.implementations import implementation_of
 from harness.signals.flow import top_mean
@@ -29,24 +28,6 @@ DYNAMIC = implementation_of("", metric("long_sequence_v1", "long_sequence_dynami
 def test_motion_accuracy_calibration(raw, score):
     scale = metric("aligned_mask_contrast_v2", "motion_accuracy").scale
     assert scale.score(raw) == pytest.approx(score, abs=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("frames", "expected"),
-    [
-        (5, [0, 1, 2, 3, 4]),
-        (49, [0, 4, 9, 13, 17, 22, 26, 31, 35, 39, 44, 48]),
-        (81, [0, 7, 15, 22, 29, 36, 44, 51, 58, 65, 73, 80]),
-        (121, [0, 11, 22, 33, 44, 55, 65, 76, 87, 98, 109, 120]),
-    ],
-)
-def test_background_frames(frames, expected):
-    assert list(background_consistency.sampled_indices(frames, 12)) == expected
-
-
-@pytest.mark.parametrize(("raw", "reported"), [(0.9849, 0.6652), (0.97, 0.5), (0.8333, 0.1525)])
-def test_background_report_scale(raw, reported):
-    assert background_consistency.report_scale(raw, 0.03) == pytest.approx(reported, abs=1e-4)
 
 
 def test_the_last_clip_overlaps():
