@@ -52,15 +52,15 @@ class Network:
             raise InputError(f"{weight.source.file} does not load as {weight.network}: {error}") from error
 
     def _load(self, weight: Weight, path: Path, parts: Parts) -> Any:
-        """Further files of tensors join the first. Any other part is passed by its name, as bytes."""
+        """Further files of tensors join a first one. Any other part is passed by its name."""
         module = network_module(str(weight.network))
-        content: Any = read_state(path, weight.format) if weight.holds_tensors else path.read_bytes()
+        content = _read(weight, path)
         extras: dict[str, Any] = {"dtype": self.dtype} if getattr(module, "CASTS_ITS_WEIGHTS", False) else {}
         for name, part, part_path in parts:
-            if part.holds_tensors:
-                content |= read_state(part_path, part.format)
+            if part.holds_tensors and weight.holds_tensors:
+                content |= _read(part, part_path)
             else:
-                extras[name] = part_path.read_bytes()
+                extras[name] = _read(part, part_path)
         return module.load(content, weight.architecture, self.device, **extras)
 
     @contextmanager
@@ -78,6 +78,10 @@ class Network:
     def _selected(self) -> AbstractContextManager[object]:
         """Without this, each worker would also make a context on the first GPU."""
         return nullcontext() if self.device.index is None else torch.cuda.device(self.device)
+
+
+def _read(weight: Weight, path: Path) -> Any:
+    return read_state(path, weight.format) if weight.holds_tensors else path.read_bytes()
 
 
 @contextmanager
