@@ -73,6 +73,10 @@ class Reader:
             if (end := min(self._done + size, len(windows))) > self._complete:
                 break
             self._update(end)
+            if (
+                max(windows[end - 1]) < frame.number
+            ):  # These waited for a later window, and many more may follow.
+                self._graph.free()
 
     def awaits(self, network: str | None, digests: tuple[bytes, ...]) -> bool:
         """Whether the rule may yet read a value that this network computed from these frames."""

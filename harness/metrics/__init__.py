@@ -8,6 +8,7 @@ RULES = {
     "frame_consistency/1": "vbench.subject_and_background_consistency:Consistency",
     "imaging/1": "vbench.imaging_quality:ImagingQuality",
     "smoothness/1": "vbench.motion_smoothness:MotionSmoothness",
+    "static_flickering/1": "vbench.static_flickering:StaticFlickering",
     "amplitude/1": "vmbench.perceptible_amplitude:PerceptibleAmplitude",
     "coherence/1": "vmbench.temporal_coherence:TemporalCoherence",
     "commonsense/1": "vmbench.commonsense_adherence:CommonsenseAdherence",

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from harness.files import Record, Sha256
+from harness.protocol.quota import Quota
 from harness.protocol.scale import Scale
+from harness.protocol.suite import Suite, VideoSeconds
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=100)]
 Precision = Literal["float32", "tf32", "bfloat16", "float16"]
@@ -110,6 +112,7 @@ class Metric(Record, frozen=True, omit_defaults=True):
     higher_is_better: bool = True  # of the score
     reads: list[str] = []  # the case's fields and files, beside the video, that it is given
     applies_to: list[Condition] = []
+    quota: Quota | None = None
 
 
 class Term(Record, frozen=True):
@@ -134,6 +137,8 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
     supersedes: Name | None = None
     derived_from: ProtocolId | None = None
     cases: Name | None = None  # the role of the cases file to use when none is given
+    suite: Suite | None = None
+    video_seconds: VideoSeconds | None = None
     includes: list[ProtocolId] = []  # Their metrics run too, and their rows stay their own.
     videos_named_by_prompt: bool = False  # PROMPT-0.mp4 and PROMPT-1.mp4 are samples of one prompt.
     weights: dict[Name, Weight]
@@ -149,12 +154,16 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
         parts = {role for weight in self.weights.values() for role in weight.parts.values()}
         if unknown := {*parts, *filter(None, [self.cases])} - set(self.weights):
             raise ValueError(f"undeclared weight roles: {', '.join(sorted(unknown))}")
+        if self.suite and not self.cases:
+            raise ValueError("a suite needs `cases`, the role of its list")
         for name, metric in self.metrics.items():
             needed = self.metrics.get(metric.needs or name)
             if needed is None or (metric.needs and (needed.needs or needed.clips or metric.clips)):
                 raise ValueError(
                     f"metric {name} must need a declared metric that needs none, and neither may use clips"
                 )
+            if metric.needs and (metric.quota or needed.quota):
+                raise ValueError(f"neither metric {name} nor the one that it needs may have a quota")
             if unknown := set(metric.networks.values()) - set(self.weights):
                 raise ValueError(f"metric {name} uses undeclared weight roles: {', '.join(sorted(unknown))}")
         self._check_totals()
@@ -175,6 +184,9 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
         terms = {name for each in self.totals.values() for name in each}
         used = {
             "includes": self.includes,
+            "suite": self.suite,
+            "video_seconds": self.video_seconds,
+            "quota": any(each.quota for each in metrics),
             "videos_named_by_prompt": self.videos_named_by_prompt,
             "total_labels": self.total_labels,
             "totals of totals": terms & set(self.totals) - set(self.metrics),

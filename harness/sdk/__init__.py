@@ -19,7 +19,7 @@ from harness.errors import CaseError, NotApplicableError
 from harness.files import Record
 from harness.inputs.case import Case
 from harness.inputs.frames import Frame, Mask, Pixels, VideoInfo, make_frame
-from harness.protocol.decision import settled
+from harness.protocol.decision import margin, settled
 from harness.protocol.scale import REPORT_SCORE, Linear, Ramp, Reciprocal, clip
 
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "Window",
     "clip",
     "make_frame",
+    "margin",
     "rounded",
     "settled",
 ]
