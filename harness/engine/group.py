@@ -21,6 +21,7 @@ class Group:
                 self._readers[name] = Reader(each, video, graph, stream)
         self._needs = {name: each.needs for name, each in assignments.items() if each.needs in assignments}
         self.wanted: set[int] = set().union(*(reader.wanted for reader in self._readers.values()))
+        self.scaled = {each for reader in self._readers.values() for each in reader.scaled}
         graph.readers += self._readers.values()
 
     def add(self, frame: Frame) -> None:

@@ -49,7 +49,9 @@ class Reader:
         if not all(0 <= number < video.frame_count for number in self._last_use):
             raise IndexError(f"{assignment.rule.__name__} asks for frames that the video does not have")
         self.wanted = self._last_use.keys()
-        self.route = (stream, frozenset(window[0] for window in self._windows))
+        size = self.rule.decoded_size
+        self.scaled = {(number, size) for number in self.wanted} if size else set()
+        self.route = (stream, size, frozenset(window[0] for window in self._windows))
         self._held: dict[int, Frame] = {}
         self._held_digests: Counter[bytes] = Counter()
         self._done = self._complete = (
@@ -60,6 +62,8 @@ class Reader:
     def add(self, frame: Frame) -> None:
         if frame.number not in self._last_use:
             return
+        if self.rule.decoded_size:
+            frame = frame.at_size(self.rule.decoded_size)
         self._pixels.update(frame.digest)
         if self.rule.settled:
             return

@@ -12,7 +12,7 @@ from harness.engine.signal import Found, Signal, Window
 from harness.errors import CaseError
 from harness.files import Record
 from harness.inputs.case import Case
-from harness.inputs.frames import Frame, Pixels, VideoInfo
+from harness.inputs.frames import Frame, Pixels, Size, VideoInfo
 
 Settings = TypeVar("Settings")
 NEEDED = "needed"  # the finding that holds the raw value of the metric that this one `needs`
@@ -76,6 +76,7 @@ class Rule(ABC, Generic[Settings]):
         self.video = video
         self.findings = findings  # what `inspect` returned
         self.sampled: Sequence[int] = range(video.frame_count)  # `prepare` may choose fewer frames
+        self.decoded_size: Size | None = None  # `prepare` may have the decoder scale the frames to this
         self.settled = False  # `update` sets this once further windows cannot change the result
         self.on_threads = on_threads  # like `map`, for work without torch that would keep a GPU waiting
         self._ask = ask

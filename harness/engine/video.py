@@ -28,6 +28,7 @@ class VideoScoring:
             for clips, members in by_clips.items()
         ]
         self.wanted: set[int] = set().union(*(group.wanted for group in self._groups))
+        self.scaled = {each for group in self._groups if isinstance(group, Group) for each in group.scaled}
         self.failures = {name: each for group in self._groups for name, each in group.failures.items()}
 
     def score(self, frames: Iterable[Frame]) -> Outcomes:

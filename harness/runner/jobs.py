@@ -92,7 +92,7 @@ class JobScorer:
 
     def _start(self, job: Job, video: VideoInfo) -> _Started:
         scoring = self.prepare(job, video)
-        return scoring, FrameStream(job.case.path("video"), video, scoring.wanted)
+        return scoring, FrameStream(job.case.path("video"), video, scoring.wanted, scoring.scaled)
 
     def _score(self, job: Job, video: VideoInfo) -> Outcomes:
         started = self._started.pop(job.case.sample_id, None)
