@@ -1,7 +1,7 @@
 """The signals that come with the harness, and the settings and helpers that go with them. This imports torch."""
 
 from harness.signals.detections import Detections, Keypoints, Person
-from harness.signals.embeddings import Embedding, Head, Preprocessing
+from harness.signals.embeddings import Embedding, Head, Preprocessing, VideoEmbedding
 from harness.signals.flow import Dis, DisFlow, FastestFlow, Flow, magnitude
 from harness.signals.frames import Resized, on_device, on_host, to_tensor
 from harness.signals.interpolation import InterpolationError
@@ -10,6 +10,7 @@ from harness.signals.objects import KeyframeObjects
 from harness.signals.point_tracks import PointTracks, Tracking, Tracks
 from harness.signals.prompts import CaseMasks, Prompts, inspect_prompts
 from harness.signals.ratings import ClipClasses, FrameQuality, WindowQuality
+from harness.signals.text import TextEmbedding, case_text, cosines
 
 __all__ = [
     "BoxVotes",
@@ -31,10 +32,14 @@ __all__ = [
     "Preprocessing",
     "Prompts",
     "Resized",
+    "TextEmbedding",
     "TrackedRegion",
     "Tracking",
     "Tracks",
+    "VideoEmbedding",
     "WindowQuality",
+    "case_text",
+    "cosines",
     "inspect_prompts",
     "magnitude",
     "on_device",
