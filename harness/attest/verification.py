@@ -28,6 +28,7 @@ from harness.errors import InputError, VerificationError
 from harness.files import locate, parse_checksum_listing, sha256_file
 from harness.protocol.definition import Metric
 from harness.protocol.folder import Protocol, digest_of, read_files
+from harness.protocol.inclusion import as_included
 from harness.protocol.scale import REPORT_SCORE
 from harness.protocol.shipped import check_name
 from harness.results.contents import Contents
@@ -105,7 +106,7 @@ def _blaming(name: str) -> Iterator[None]:
 
 def _protocols(folder: Path, manifest: Manifest) -> tuple[dict[str, Protocol], list[Protocol]]:
     """The protocol of each metric, and the protocols that include others."""
-    by_metric, including = dict[str, Protocol](), []
+    protocols = []
     for entry in manifest.protocols:
         name = f"{PROTOCOLS}/{entry.name}"
         with _blaming(name):
@@ -121,9 +122,10 @@ def _protocols(folder: Path, manifest: Manifest) -> tuple[dict[str, Protocol], l
             if protocol.name != entry.name or not set(entry.metrics) <= set(protocol.metrics):
                 raise ValueError("it does not have the name and metrics that the manifest gives it")
         check_name(protocol.id)
-        by_metric |= dict.fromkeys(entry.metrics, protocol)
-        including += [protocol] if protocol.definition.includes else []
-    return dict(sorted(by_metric.items())), including
+        protocols.append(protocol)
+    pairs = zip(manifest.protocols, as_included(protocols), strict=True)
+    by_metric = {metric: protocol for entry, protocol in pairs for metric in entry.metrics}
+    return dict(sorted(by_metric.items())), [each for each in protocols if each.definition.includes]
 
 
 def _check_rows(cases: Sequence[CaseRecord], rows: Sequence[Row], protocols: dict[str, Protocol]) -> None:

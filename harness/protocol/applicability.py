@@ -15,6 +15,8 @@ def reason_left_out(name: str, metric: Metric, labels: Mapping[str, list[str]]) 
     for condition in metric.applies_to:
         if any(value not in labels.get(field, ()) for field, value in condition.when.items()):
             continue
+        if condition.when_absent in labels:
+            continue
         if (found := labels.get(condition.field)) is None:
             holds, reason = condition.or_absent, f"the case has no {condition.field}"
         else:

@@ -85,6 +85,7 @@ class Condition(Record, frozen=True, omit_defaults=True):
     one_of: list[str] | None = None
     or_absent: bool = False  # A case without the field passes.
     when: dict[str, str] = {}  # Only cases with these values are held to the condition.
+    when_absent: str | None = None  # Only cases without this field are held to the condition.
     reason: str | None = (
         None  # The row of a case that is left out gives this. "{value}" stands for the field's.
     )
@@ -140,6 +141,8 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
     suite: Suite | None = None
     video_seconds: VideoSeconds | None = None
     includes: list[ProtocolId] = []  # Their metrics run too, and their rows stay their own.
+    included_apply_to: dict[Name, list[Condition]] = {}  # further conditions on the included metrics
+    separate_by: str | None = None  # Cases with different values of this tag are never pooled in a ranking.
     videos_named_by_prompt: bool = False  # PROMPT-0.mp4 and PROMPT-1.mp4 are samples of one prompt.
     weights: dict[Name, Weight]
     metrics: dict[Name, Metric]
@@ -187,6 +190,8 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
             "suite": self.suite,
             "video_seconds": self.video_seconds,
             "quota": any(each.quota for each in metrics),
+            "included_apply_to": self.included_apply_to,
+            "separate_by": self.separate_by,
             "videos_named_by_prompt": self.videos_named_by_prompt,
             "total_labels": self.total_labels,
             "totals of totals": terms & set(self.totals) - set(self.metrics),

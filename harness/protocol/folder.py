@@ -43,6 +43,7 @@ class Protocol:
         self.metrics = converted.metrics
         self.total_labels = converted.total_labels
         self.videos_named_by_prompt = converted.videos_named_by_prompt
+        self.separate_by = converted.separate_by
         self.id = ProtocolId(self.name, self.digest)
 
     @property

@@ -11,6 +11,7 @@ from harness.files import Record
 from harness.locations import shipped
 from harness.protocol.definition import ProtocolId
 from harness.protocol.folder import Protocol, read_protocol
+from harness.protocol.inclusion import as_included
 
 Standing = Literal["released", "not released", "draft"]
 CHANGELOG = "CHANGELOG.md"
@@ -83,7 +84,9 @@ def load_with_included(reference: str | PathLike[str]) -> list[Protocol]:
             raise InputError(
                 f"{reference}: total {name} uses undeclared metrics: {', '.join(sorted(unknown))}"
             )
-    return found
+    if unknown := set(protocol.definition.included_apply_to) - (known - set(protocol.metrics)):
+        raise InputError(f"{reference}: no included protocol has the metrics {', '.join(sorted(unknown))}")
+    return as_included(found)
 
 
 def check_name(protocol: ProtocolId, more_releases: dict[str, str] | None = None) -> None:

@@ -36,7 +36,8 @@ class Rulebook:
         self._reads = {field for metric in metrics.values() for field in metric.reads}.union(also_reading)
         self._read_values = sorted(self._reads - {*OWN_FIELDS, *PATH_FIELDS, "fps"})
         conditions = [condition for metric in metrics.values() for condition in metric.applies_to]
-        self._deciding = sorted({field for each in conditions for field in (each.field, *each.when)})
+        named = (field for each in conditions for field in (each.field, *each.when, each.when_absent))
+        self._deciding = sorted(set(filter(None, named)))
         # A benchmark definition pins these, beside the prompt, the rate and the files.
         self.pinned_fields = {*self._read_values, *self._deciding, ONLY_METRICS} - {*PATH_FIELDS, *OWN_FIELDS}
         # Every case states these, unless its format did not record them.
