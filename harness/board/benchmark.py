@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from harness.attest.keys import TrustedKey
 from harness.board.bounds import Bounds, loose_bounds
+from harness.board.drafts import rankable
 from harness.errors import InputError
 from harness.files import Record, Sha256, read_document
 from harness.inputs.case import flattened
@@ -63,6 +64,7 @@ def benchmark_like(
     """The protocols and the cases of a result, with loose bounds around its videos."""
     if not contents.cases:
         raise InputError("the result has no cases")
+    contents = rankable(contents)
     pinned = Rulebook(contents.metrics).pinned_fields
     cases = [
         BenchmarkCase(
