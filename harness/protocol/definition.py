@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from harness.files import Record, Sha256
+from harness.protocol.evidence import Curve
 from harness.protocol.quota import Quota
 from harness.protocol.scale import Scale
 from harness.protocol.suite import Suite, VideoSeconds
@@ -114,6 +115,9 @@ class Metric(Record, frozen=True, omit_defaults=True):
     reads: list[str] = []  # the case's fields and files, beside the video, that it is given
     applies_to: list[Condition] = []
     quota: Quota | None = None
+    curve: Curve | None = None  # for the report, as are the next two
+    cautions: dict[str, str] = {}  # A row in which the detail is not zero or empty gets the sentence.
+    rewards_stillness: bool = False  # A frozen video wins it.
 
 
 class Term(Record, frozen=True):
@@ -200,6 +204,9 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
             "a metric's title or description": any(each.title or each.description for each in metrics),
             "higher_is_better": not all(each.higher_is_better for each in metrics),
             "report_scale": any(each.report_scale for each in metrics),
+            "curve": any(each.curve for each in metrics),
+            "cautions": any(each.cautions for each in metrics),
+            "rewards_stillness": any(each.rewards_stillness for each in metrics),
             "reads": any(each.reads for each in metrics),
             "applies_to": any(each.applies_to for each in metrics),
         }
