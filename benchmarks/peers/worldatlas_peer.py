@@ -71,6 +71,11 @@ def background_consistency(weights: Weights, device: torch.device) -> Scorer:
 
 
 def aesthetic_quality(weights: Weights, device: torch.device) -> Scorer:
+    scores = aesthetic_scores(weights, device)
+    return lambda video: statistics.fmean(scores(read_video(video)[0]))
+
+
+def aesthetic_scores(weights: Weights, device: torch.device) -> Callable[[list[Pixels]], list[float]]:
     """pyiqa's `laion_aes`, with open_clip's copy of the same encoder."""
     model = load_clip("ViT-L-14-quickgelu", weights["aesthetic_encoder"], device)
     head = list(torch.load(weights["aesthetic_head"], map_location=device, weights_only=True).values())
@@ -78,8 +83,8 @@ def aesthetic_quality(weights: Weights, device: torch.device) -> Scorer:
     preprocess = transforms.Compose([resize, transforms.CenterCrop(224), _CLIP_NORMALISATION])
 
     @torch.no_grad()
-    def score(video: Path) -> float:
-        frames = torch.from_numpy(np.stack(read_video(video)[0])).permute(0, 3, 1, 2)
+    def scores(pictures: list[Pixels]) -> list[float]:
+        frames = torch.from_numpy(np.stack(pictures)).permute(0, 3, 1, 2)
         values = torch.cat(
             [
                 model.encode_image(preprocess(batch.to(device) / 255), normalize=True)
@@ -88,9 +93,9 @@ def aesthetic_quality(weights: Weights, device: torch.device) -> Scorer:
         )
         for weight, bias in zip(head[::2], head[1::2], strict=True):
             values = F.linear(values, weight, bias)
-        return float((values / 10).clamp(0, 1).mean())
+        return (values / 10).clamp(0, 1).flatten().tolist()
 
-    return score
+    return scores
 
 
 def motion_accuracy(weights: Weights, device: torch.device) -> Callable[[Path, Mask], float]:

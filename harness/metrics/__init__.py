@@ -14,6 +14,15 @@ RULES = {
     "commonsense/1": "vmbench.commonsense_adherence:CommonsenseAdherence",
     "integrity/1": "vmbench.object_integrity:ObjectIntegrity",
     "quality_jumps/1": "vmbench.motion_smoothness:MotionSmoothness",
+    "brightness_distribution_consistency/1": (
+        "worldatlas.brightness_distribution_consistency:BrightnessDistributionConsistency"
+    ),
+    "color_temperature_constraint/1": "worldatlas.color_temperature_constraint:ColorTemperatureConstraint",
+    "epipolar_geometry/1": "worldatlas.epipolar_geometry:EpipolarGeometry",
+    "image_quality/1": "worldatlas.image_quality:ImageQuality",
+    "rollout_aesthetic_drift/1": "worldatlas.rollout_drift:RolloutAestheticDrift",
+    "rollout_imaging_drift/1": "worldatlas.rollout_drift:RolloutImagingDrift",
+    "worldatlas_temporal_flickering/1": "worldatlas.temporal_flickering:TemporalFlickering",
     "mask_contrast/1": "worldatlas.motion_accuracy:MotionAccuracy",
     "robust_contrast/1": "worldatlas.robust_motion_contrast:RobustMotionContrast",
     "sampled_similarity/1": "worldatlas.background_consistency:BackgroundConsistency",

@@ -22,21 +22,27 @@ def input_size(width: int, height: int, max_side: int) -> tuple[int, int]:
     return int(scale * width), int(scale * height)
 
 
+def frame_quality(rule: Rule[Any], max_side: int, min_side: int, antialias: bool = False) -> FrameQuality:
+    """The signal of the rule's network `quality`, unless the video is too small for it."""
+    rule.require_side(min_side)
+    width, height = input_size(rule.video.width, rule.video.height, max_side)
+    if min(width, height) < min_side:
+        raise CaseError(
+            f"frames too narrow: they shrink to {width}x{height}, which is too small for the network"
+        )
+    return FrameQuality("quality", (width, height), antialias)
+
+
 class ImagingQuality(Rule[Settings]):
     networks = ("quality",)
 
     def prepare(self) -> None:
-        self.require_side(self.settings.min_side)
-        width, height = input_size(self.video.width, self.video.height, self.settings.max_side)
-        if min(width, height) < self.settings.min_side:
-            raise CaseError(
-                f"frames too narrow: they shrink to {width}x{height}, which is too small for the network"
-            )
-        self._size = (width, height)
+        settings = self.settings
+        self._signal = frame_quality(self, settings.max_side, settings.min_side, settings.antialias)
         self._qualities: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
-        return {"quality": FrameQuality("quality", self._size, self.settings.antialias)}
+        return {"quality": self._signal}
 
     def update(self, quality: Tensor) -> None:
         self._qualities.append(quality)
