@@ -61,6 +61,8 @@ class Rule(ABC, Generic[Settings]):
 
     networks: ClassVar[tuple[str, ...]] = ()  # the names under which its protocol must give it networks
     needs_another: ClassVar[bool] = False  # whether `finish` reads `findings[NEEDED]`
+    # Under clips with an `across_share`, this rule scores their first frames. By default, the same one does.
+    across_clips: ClassVar["type[Rule[Any]] | None"] = None
 
     def __init__(
         self,

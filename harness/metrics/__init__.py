@@ -3,10 +3,13 @@
 # A protocol names its rule by one of these ids, which never change. The modules are imported on first use.
 RULES = {
     "aesthetic/1": "vbench.aesthetic_quality:AestheticQuality",
+    "camera_motion/1": "vbench.camera_motion:CameraMotion",
     "dynamic_degree/1": "vbench.dynamic_degree:DynamicDegree",
     "flickering/1": "vbench.temporal_flickering:TemporalFlickering",
     "frame_consistency/1": "vbench.subject_and_background_consistency:Consistency",
+    "i2v_subject_and_background/1": "vbench.i2v_subject_and_background:ImageConsistency",
     "imaging/1": "vbench.imaging_quality:ImagingQuality",
+    "slow_fast_consistency/1": "vbench.slow_fast_consistency:SlowFastConsistency",
     "smoothness/1": "vbench.motion_smoothness:MotionSmoothness",
     "static_flickering/1": "vbench.static_flickering:StaticFlickering",
     "amplitude/1": "vmbench.perceptible_amplitude:PerceptibleAmplitude",

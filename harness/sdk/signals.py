@@ -7,9 +7,10 @@ from harness.signals.frames import Resized, on_device, on_host, to_tensor
 from harness.signals.interpolation import InterpolationError
 from harness.signals.masks import BoxVotes, TrackedRegion
 from harness.signals.objects import KeyframeObjects
-from harness.signals.point_tracks import PointTracks, Tracking, Tracks
+from harness.signals.point_tracks import GridTracks, PointTracks, Tracking, Tracks
 from harness.signals.prompts import CaseMasks, Prompts, inspect_prompts
 from harness.signals.ratings import ClipClasses, FrameQuality, WindowQuality
+from harness.signals.source_image import source_frame
 from harness.signals.text import TextEmbedding, case_text, cosines
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "FastestFlow",
     "Flow",
     "FrameQuality",
+    "GridTracks",
     "Head",
     "InterpolationError",
     "KeyframeObjects",
@@ -44,5 +46,6 @@ __all__ = [
     "magnitude",
     "on_device",
     "on_host",
+    "source_frame",
     "to_tensor",
 ]
