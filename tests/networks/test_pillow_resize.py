@@ -20,5 +20,6 @@ def test_equals_pillow(source, size, black_and_white):
     pixels = np.random.default_rng(1).integers(256, size=(*source[::-1], 3), dtype=np.uint8)
     if black_and_white:  # These overshoot, and are clipped.
         pixels = pixels // 128 * 255
-    expected = np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
-    assert np.array_equal(in_integers(torch.from_numpy(pixels)[None], size)[0], expected)
+    for kernel in (Image.Resampling.BICUBIC, Image.Resampling.BILINEAR):
+        expected = np.asarray(Image.fromarray(pixels).resize(size, kernel))
+        assert np.array_equal(in_integers(torch.from_numpy(pixels)[None], size, kernel)[0], expected)

@@ -22,9 +22,10 @@ from harness.networks.kernels.routes import Route, route_of
 KERNEL_SIZES = ((3, 3), (1, 5), (5, 1))
 
 # Interpolation points by kernel side, besides infinity. These keep float32 rounding small. They give tiles of 4x4
-# outputs for a 3x3 kernel, and of 6 outputs for the others.
+# outputs for a 3x3 kernel, of 6 outputs for five taps, and of 5 for two taps, which read a pixel and the one before it.
 _POINTS = {
     1: (),
+    2: (0, 0.625, -0.625, 1.5, -1.5),
     3: (0, 0.625, -0.625, 1.5, -1.5),
     5: (0, 0.4375, -0.4375, 0.8125, -0.8125, 1.25, -1.25, 2.25, -2.25),
 }
