@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from harness.errors import HarnessError, UnavailableError
 from harness.files import Record
 from harness.protocol.definition import Weight
@@ -14,7 +16,8 @@ from harness.runner.container.engines import find_engine
 from harness.runner.container.image import approved_images
 from harness.runner.environment import describe_environment, library_versions, resolve_devices
 from harness.runner.gpu_health import require_usable
-from harness.weights.store import Holding, inventory, obtain
+from harness.weights.recorded import completed
+from harness.weights.store import Holding, identity, inventory, obtain
 
 
 class Finding(Record, frozen=True):
@@ -37,10 +40,20 @@ def _networks(protocols: Sequence[Protocol], device: str) -> Iterator[Finding]:
     holdings = inventory(protocols)
     present = {each.weight.source for each in holdings if each.state == "present"}
     for holding in holdings:
-        weights = next(each for each in protocols if each.name == holding.protocols[0]).definition.weights
-        parts = {name: weights[role] for name, role in holding.weight.parts.items()}
-        whole = all(part.source in present for part in parts.values())
-        yield _network(holding, parts if whole else None, device)
+        for weight, parts in _networks_in(holding, protocols):
+            whole = all(part.source in present for part in parts.values())
+            yield _network(replace(holding, weight=weight), parts if whole else None, device)
+
+
+def _networks_in(holding: Holding, protocols: Sequence[Protocol]) -> list[tuple[Weight, dict[str, Weight]]]:
+    """Each network that is loaded from this file, with its parts. CLIP's file holds two."""
+    found: dict[str | None, tuple[Weight, dict[str, Weight]]] = {}
+    for weights in (protocol.definition.weights for protocol in protocols):
+        for weight in weights.values():
+            if identity(weight) == identity(holding.weight):
+                parts = {name: weights[role] for name, role in weight.parts.items()}
+                found.setdefault(weight.network, (completed(weight), parts))
+    return list(found.values())
 
 
 def _device(choice: str) -> Finding:
