@@ -61,6 +61,8 @@ ANTIALIASING = Variant(
         "vbench_background_consistency",
         "vbench_aesthetic_quality",
         "vbench_imaging_quality",
+        "vbench_temporal_style",
+        "vbench_overall_consistency",
     ),
     settings=_antialiased,
 )
