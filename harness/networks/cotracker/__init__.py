@@ -13,32 +13,16 @@ from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
 from harness.networks.cotracker import update
 from harness.networks.cotracker.encoder import STRIDE, Encoder
+from harness.networks.cotracker.sampling import LEVELS, NEIGHBOURS, neighbourhoods, pyramid_of
 from harness.networks.cotracker.update import chunk_size, linear
 from harness.networks.loading.parameters import Parameters, build, requested_layout
 from harness.networks.pixels import upload
 
 SEEDED_GAINS = {"flow_head": 0.05}
-_RADIUS, _LEVELS, _OCTAVES, _WINDOW = 3, 4, 10, 60
+_OCTAVES, _WINDOW, _DEPTH = 10, 60, 3
+_OUTPUTS = {"flow_head": 2, "vis_conf_head": 2}  # They change x and y, and visibility and confidence.
 _MATCH_WIDTH = 256
-_INPUT_WIDTH = 2 + _LEVELS * _MATCH_WIDTH + 4 * (1 + 2 * _OCTAVES)
-
-
-def neighbourhoods(maps: Tensor, frames: Tensor, places: Tensor) -> Tensor:
-    """The 7x7 vectors around `places` [..., 2] in those `frames` of [T, H, W, C]: [..., 49, C], column by column.
-
-    The 49 bilinear samples share their weights, so they are blended from one 8x8 patch.
-    """
-    _, height, width, channels = maps.shape
-    corner = places.floor()
-    offsets = torch.arange(-_RADIUS, _RADIUS + 2, device=maps.device)
-    x, y = (corner.long()[..., axis, None] + offsets for axis in (0, 1))
-    rows = frames[..., None] * height + y.clamp(0, height - 1)
-    patch = F.embedding(
-        rows[..., None, :] * width + x.clamp(0, width - 1)[..., None], maps.view(-1, channels)
-    )
-    across, down = (places - corner)[..., None, None, None].unbind(-4)
-    patch = torch.lerp(patch[..., :-1, :, :], patch[..., 1:, :, :], across)
-    return torch.lerp(patch[..., :-1, :], patch[..., 1:, :], down).flatten(-3, -2)
+_INPUT_WIDTH = 2 + LEVELS * _MATCH_WIDTH + 4 * (1 + 2 * _OCTAVES)
 
 
 class PointTracker:
@@ -48,26 +32,23 @@ class PointTracker:
         self.size: tuple[int, int] = tuple(architecture["size"])
         self._iterations = architecture["iterations"]
         self._encoder = Encoder(parameters / "fnet")
-        self._match_in = linear(parameters / "corr_mlp" / "fc1", (2 * _RADIUS + 1) ** 4, 384, "gelu")
+        self._match_in = linear(parameters / "corr_mlp" / "fc1", NEIGHBOURS**2, 384, "gelu")
         self._match_out = linear(parameters / "corr_mlp" / "fc2", 384, _MATCH_WIDTH)
         self._input = linear(parameters / "updateformer" / "input_transform", _INPUT_WIDTH, update.WIDTH)
-        self._update = update.Update(parameters / "updateformer")
+        self._update = update.Update(parameters / "updateformer", _DEPTH, _OUTPUTS)
         self._times = parameters.tensor("time_emb", 1, _WINDOW, _INPUT_WIDTH)
 
     def encode(self, picture: Pixels) -> Tensor:
         """A frame's features, which do not depend on the other frames or on the points."""
-        image = upload(picture.copy(), self._times.device)[None].permute(0, 3, 1, 2).float()
-        image = F.interpolate(image, self.size[::-1], mode="bilinear", align_corners=True)
-        return self._encoder(2 * (image / 255) - 1)[0]
+        features = self._encoder(upload(picture.copy(), self._times.device)[None], self.size)
+        return F.normalize(features, dim=-1, eps=1e-6)[0]
 
     def track(self, features: Tensor, frames: Tensor, places: Tensor, backward: bool = False) -> Tensor:
         """[T, points, 3]: x, y and the probability of being visible, for points at `places` in `frames`.
 
         With `backward`, the video is played in reverse; the result is in its usual order.
         """
-        pyramid = [features]
-        for _ in range(_LEVELS - 1):
-            pyramid.append(F.avg_pool2d(pyramid[-1].permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1).contiguous())
+        pyramid = pyramid_of(features)
         order = torch.arange(len(features), device=features.device)
         order = order.flip(0) if backward else order
         frames, places = frames.to(features.device), places.to(features.device) / STRIDE

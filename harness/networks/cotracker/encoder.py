@@ -40,11 +40,14 @@ class Encoder:
             Convolution((parameters / "conv3").kernel(2 * WIDTH, WIDTH, 1)),
         )
 
-    def __call__(self, images: Tensor) -> Tensor:
-        """Unit vectors [B, H / 4, W / 4, 128] for images [B, 3, H, W] between -1 and 1."""
-        size = [side // STRIDE for side in images.shape[2:]]
-        maps, features = [], self._stem(images)
+    def __call__(self, pictures: Tensor, size: tuple[int, int]) -> Tensor:
+        """Vectors [B, height / 4, width / 4, 128] for uint8 pictures [B, H, W, 3], which are resized to `size`."""
+        images = F.interpolate(
+            pictures.permute(0, 3, 1, 2).float(), size[::-1], mode="bilinear", align_corners=True
+        )
+        cells = [side // STRIDE for side in images.shape[2:]]
+        maps, features = [], self._stem(2 * (images / 255) - 1)
         for stage in self._stages:
             features = stage(features)
-            maps.append(F.interpolate(features, size, mode="bilinear", align_corners=True))
-        return F.normalize(self._merge(torch.cat(maps, 1)).permute(0, 2, 3, 1).float(), dim=-1, eps=1e-6)
+            maps.append(F.interpolate(features, cells, mode="bilinear", align_corners=True))
+        return self._merge(torch.cat(maps, 1)).permute(0, 2, 3, 1).float()

@@ -1,5 +1,7 @@
 """CoTracker's transformer: attention along each track, and between tracks by way of a few virtual ones."""
 
+from collections.abc import Mapping
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -10,7 +12,7 @@ from harness.networks.layers.vit import Norm
 from harness.networks.loading.parameters import Parameters
 
 WIDTH = 384
-_HEADS, _DEPTH, _VIRTUAL_TRACKS = 8, 3, 64
+_HEADS, _VIRTUAL_TRACKS = 8, 64
 
 
 def linear(parameters: Parameters, inputs: int, outputs: int, activation: Activation = "none") -> Linear:
@@ -51,21 +53,23 @@ class _Block:
 
 
 class Update:
-    def __init__(self, parameters: Parameters) -> None:
+    """`heads` gives the name and the width of each output layer."""
+
+    def __init__(self, parameters: Parameters, depth: int, heads: Mapping[str, int]) -> None:
         self._virtual = parameters.tensor("virual_tracks", 1, _VIRTUAL_TRACKS, 1, WIDTH)[:, :, 0]  # sic
         self._layers = [
             (
-                _Block(parameters / "time_blocks" / depth),
-                _Block(parameters / "space_virtual2point_blocks" / depth, cross=True),
-                _Block(parameters / "space_virtual_blocks" / depth),
-                _Block(parameters / "space_point2virtual_blocks" / depth, cross=True),
+                _Block(parameters / "time_blocks" / index),
+                _Block(parameters / "space_virtual2point_blocks" / index, cross=True),
+                _Block(parameters / "space_virtual_blocks" / index),
+                _Block(parameters / "space_point2virtual_blocks" / index, cross=True),
             )
-            for depth in range(_DEPTH)
+            for index in range(depth)
         ]
-        self._heads = [linear(parameters / name, WIDTH, 2) for name in ("flow_head", "vis_conf_head")]
+        self._heads = [linear(parameters / name, WIDTH, width) for name, width in heads.items()]
 
     def __call__(self, points: Tensor) -> Tensor:
-        """From tokens [frames, points, 384], the changes to x, y, visibility and confidence."""
+        """From tokens [frames, points, 384], the heads' outputs side by side."""
         frames, count, _ = points.shape
         tokens = torch.cat([points, self._virtual.expand(frames, -1, -1)], 1)
         for along, gather, among, scatter in self._layers:
