@@ -1,18 +1,20 @@
-"""Follow a grid of points inside a mask through a whole video."""
+"""Follow a grid of points through a video: inside a mask with CoTracker3, or frame by frame with CoTracker2."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from harness.engine.signal import NetworkSignal, Tools, Window
+from harness.engine.signal import Batch, NetworkSignal, SequentialSignal, Tools, Window
 from harness.errors import CaseError
 from harness.files import Record
-from harness.inputs.frames import VideoInfo
-from harness.signals.frames import on_host
+from harness.inputs.frames import Frame, VideoInfo
+from harness.networks.pixels import upload
+from harness.signals.frames import on_device, on_host
 
 
 class Tracking(Record, frozen=True):
@@ -90,6 +92,44 @@ class PointTracks(NetworkSignal[Tracks | None]):
         tracked = on_host(tracked[:, : len(points)], "point_tracker")
         tracked = tracked[: start + 1].flip(0) if self.backward else tracked[start:]
         tracked = torch.cat([F.pad(points, (0, 1), value=1)[None], tracked[1:]])
-        height, width, _ = frames[0].pixels.shape
-        scale = torch.tensor([(width - 1) / (size[0] - 1), (height - 1) / (size[1] - 1)])
-        return Tracks(tracked[..., :2] * scale, tracked[..., 2] > settings.visible_above)
+        places = _in_frame_pixels(tracked[..., :2], size, frames[0])
+        return Tracks(places, tracked[..., 2] > settings.visible_above)
+
+
+def _in_frame_pixels(places: Tensor, size: tuple[int, int], frame: Frame) -> Tensor:
+    """The places of a tracker that works at `size`, in the frame's own pixels."""
+    height, width, _ = frame.pixels.shape
+    scale = np.array([(width - 1) / (size[0] - 1), (height - 1) / (size[1] - 1)], np.float32)
+    return places * upload(scale, places.device)
+
+
+@dataclass(frozen=True)
+class _WindowFeatures(NetworkSignal[Tensor]):
+    batch = Batch(cpu=1, cuda=16)
+
+    def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
+        features: Tensor = tools.model.encode(torch.stack(on_device([frame for (frame,) in windows], tools)))
+        return features
+
+
+@dataclass(frozen=True)
+class GridTracks(SequentialSignal[Tensor]):
+    """CoTracker2's tracks of a `grid` by `grid` points from the first of `frame_count` frames, row by row.
+
+    The tracker works in windows. So a frame's value is the places [frames, points, 2], in the video's pixels, for
+    those frames that have now become final, and is often empty. All the values together cover each frame once.
+    """
+
+    grid: int
+    margin: float
+    frame_count: int
+
+    @property
+    def ahead(self) -> _WindowFeatures:
+        return _WindowFeatures(self.network)
+
+    def start(self, tools: Tools) -> Callable[[Frame, Tensor], Tensor]:
+        size = tools.model.size
+        points = upload(grid_points(self.grid, size, self.margin).numpy(), tools.device)
+        following = tools.model.start(points, self.frame_count)
+        return lambda frame, features: _in_frame_pixels(following.step(features), size, frame)

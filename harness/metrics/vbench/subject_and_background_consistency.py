@@ -1,6 +1,6 @@
 """VBench's subject and background consistency: each frame against the previous frame and the first."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 
@@ -20,7 +20,7 @@ def consistencies(vectors: Tensor) -> Tensor:
 
 
 class Consistency(Rule[Settings]):
-    networks = ("encoder",)
+    networks: ClassVar[tuple[str, ...]] = ("encoder",)
 
     def prepare(self) -> None:
         self.require_frames(2)
