@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.collecting import collected
 from benchmarks.peers import vbench_peer, worldatlas_peer
 from harness.inputs.cases_file import read_cases
 from harness.inputs.fingerprint import mask_files
@@ -28,6 +29,10 @@ def peers_of(protocol: Protocol, names: Sequence[str], device: str) -> dict[str,
 
 
 def _peer(name: str, protocol: Protocol, files: vbench_peer.Weights, device: torch.device) -> Peer:
+    listed = collected("benchmarks.peers", "PEERS", "_peer")
+    if make := listed.get(f"long:{name}" if protocol.metrics[name].clips else name):
+        score_case = make(protocol, files, device)
+        return lambda cases: score_case(*read_cases(cases, cases.parent))
     family, _, dimension = name.replace("long_sequence", "long").partition("_")
     if name == "motion_accuracy":
         return _with_masks(worldatlas_peer.motion_accuracy(files, device))

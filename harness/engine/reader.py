@@ -13,7 +13,7 @@ from harness.engine.rule import Rule
 from harness.engine.signal import Signal, Window, bound
 from harness.inputs.case import Case
 from harness.inputs.frames import Frame, VideoInfo
-from harness.protocol.definition import Clips
+from harness.protocol.clips import Clips
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from harness.networks.names import network_module
 from harness.protocol.definition import DeviceClass, Weight
 
 _EXTRAS = {"pyiqa": "iqa"} | dict.fromkeys(
-    ("icecream", "onnxruntime", "sentencepiece", "tokenizers", "transformers"), "vmbench"
+    ("icecream", "onnxruntime", "sentencepiece", "transformers"), "vmbench"
 )
 Parts = Sequence[tuple[str, Weight, Path]]
 

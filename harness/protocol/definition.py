@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from harness.files import Record, Sha256
+from harness.protocol.clips import Clips
 from harness.protocol.evidence import Curve
 from harness.protocol.quota import Quota
 from harness.protocol.scale import Scale
@@ -63,13 +64,6 @@ class Weight(Record, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def holds_tensors(self) -> bool:
         return self.format in ("safetensors", "torch")
-
-
-class Clips(Record, frozen=True):
-    """The metric scores each clip of a video and takes the mean."""
-
-    seconds: Annotated[float, Meta(gt=0)]
-    codec: Literal["mp4v"] | None
 
 
 class Tolerance(Record, frozen=True):
@@ -199,6 +193,7 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
             "videos_named_by_prompt": self.videos_named_by_prompt,
             "total_labels": self.total_labels,
             "totals of totals": terms & set(self.totals) - set(self.metrics),
+            "these settings of clips": any(each.clips and not each.clips.fits_format_1 for each in metrics),
             "mirrors": any(each.mirrors for each in weights),
             "tf32": any("tf32" in each.precision.values() for each in weights),
             "a metric's title or description": any(each.title or each.description for each in metrics),

@@ -21,6 +21,7 @@ from harness.inputs.case import Case
 from harness.inputs.frames import Frame, Mask, Pixels, VideoInfo, make_frame
 from harness.protocol.decision import margin, settled
 from harness.protocol.scale import REPORT_SCORE, Linear, Ramp, Reciprocal, clip
+from harness.sdk.sampling import middle_frames
 
 __all__ = [
     "NEEDED",
@@ -50,6 +51,7 @@ __all__ = [
     "clip",
     "make_frame",
     "margin",
+    "middle_frames",
     "rounded",
     "settled",
 ]

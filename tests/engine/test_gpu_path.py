@@ -13,7 +13,7 @@ from harness.engine import graph
 from harness.engine.graph import Graph, Workplace
 from harness.errors import UnavailableError
 from harness.inputs.clips import RoundTrip
-from harness.protocol.definition import Clips
+from harness.protocol.clips import Clips
 from harness.sdk import Batch, Frames, NetworkSignal, SequentialSignal, Signal, make_frame
 from harness.sdk.signals import Embedding, Flow, FrameQuality, Preprocessing, on_device
 from tests.engine.test_signals import Level, Recorder, raise_, rule_of, score

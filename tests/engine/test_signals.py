@@ -14,8 +14,8 @@ from harness.engine.graph import Workplace
 from harness.engine.reader import Assignment
 from harness.engine.video import VideoScoring
 from harness.metrics.vbench.dynamic_degree import DynamicDegree
+from harness.protocol.clips import Clips
 from harness.protocol.decision import margin
-from harness.protocol.definition import Clips
 from harness.protocol.shipped import load_protocol
 from harness.sdk import (
     Batch,
