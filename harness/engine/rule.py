@@ -87,7 +87,7 @@ class Rule(ABC, Generic[Settings]):
     def read_settings(cls, values: Mapping[str, Any]) -> Any:
         """A protocol's settings as the type in `Rule[...]`. A rule that names no type takes no settings."""
         bases = (base for each in cls.__mro__ for base in vars(each).get("__orig_bases__", ()))
-        named = (get_args(base)[0] for base in bases if get_origin(base) is Rule)
+        named = (get_args(base)[0] for base in bases if issubclass(get_origin(base) or object, Rule))
         return msgspec.convert(values, next(named, Record))
 
     @staticmethod

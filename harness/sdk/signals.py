@@ -10,10 +10,12 @@ from harness.signals.objects import KeyframeObjects
 from harness.signals.point_tracks import GridTracks, PointTracks, Tracking, Tracks
 from harness.signals.prompts import CaseMasks, Prompts, inspect_prompts
 from harness.signals.ratings import ClipClasses, FrameQuality, WindowQuality
+from harness.signals.regions import Box, Regions, RegionText
 from harness.signals.source_image import source_frame
 from harness.signals.text import TextEmbedding, case_text, cosines
 
 __all__ = [
+    "Box",
     "BoxVotes",
     "CaseMasks",
     "ClipClasses",
@@ -33,6 +35,8 @@ __all__ = [
     "PointTracks",
     "Preprocessing",
     "Prompts",
+    "RegionText",
+    "Regions",
     "Resized",
     "TextEmbedding",
     "TrackedRegion",
