@@ -165,6 +165,8 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
                 )
             if metric.needs and (metric.quota or needed.quota):
                 raise ValueError(f"neither metric {name} nor the one that it needs may have a quota")
+            if metric.clips and metric.clips.seconds_field not in (None, *metric.reads):
+                raise ValueError(f"metric {name} must list {metric.clips.seconds_field} under `reads`")
             if unknown := set(metric.networks.values()) - set(self.weights):
                 raise ValueError(f"metric {name} uses undeclared weight roles: {', '.join(sorted(unknown))}")
         self._check_totals()
@@ -203,6 +205,7 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
             "cautions": any(each.cautions for each in metrics),
             "rewards_stillness": any(each.rewards_stillness for each in metrics),
             "reads": any(each.reads for each in metrics),
+            "clips with these settings": any(each.clips and not each.clips.fits_format_1 for each in metrics),
             "applies_to": any(each.applies_to for each in metrics),
         }
         return [key for key, value in used.items() if value]
