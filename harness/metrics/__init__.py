@@ -3,12 +3,14 @@
 # A protocol names its rule by one of these ids, which never change. The modules are imported on first use.
 RULES = {
     "aesthetic/1": "vbench.aesthetic_quality:AestheticQuality",
+    "appearance_style/1": "vbench.appearance_style:AppearanceStyle",
     "camera_motion/1": "vbench.camera_motion:CameraMotion",
     "dynamic_degree/1": "vbench.dynamic_degree:DynamicDegree",
     "flickering/1": "vbench.temporal_flickering:TemporalFlickering",
     "frame_consistency/1": "vbench.subject_and_background_consistency:Consistency",
     "i2v_subject_and_background/1": "vbench.i2v_subject_and_background:ImageConsistency",
     "imaging/1": "vbench.imaging_quality:ImagingQuality",
+    "overall_consistency/1": "vbench.overall_consistency:OverallConsistency",
     "slow_fast_consistency/1": "vbench.slow_fast_consistency:SlowFastConsistency",
     "smoothness/1": "vbench.motion_smoothness:MotionSmoothness",
     "static_flickering/1": "vbench.static_flickering:StaticFlickering",
@@ -27,6 +29,8 @@ RULES = {
     "color_temperature_constraint/1": "worldatlas.color_temperature_constraint:ColorTemperatureConstraint",
     "epipolar_geometry/1": "worldatlas.epipolar_geometry:EpipolarGeometry",
     "image_quality/1": "worldatlas.image_quality:ImageQuality",
+    "perceptual_quality/1": "worldatlas.perceptual_quality:PerceptualQuality",
+    "prompt_alignment/1": "worldatlas.prompt_alignment:PromptAlignment",
     "rollout_aesthetic_drift/1": "worldatlas.rollout_drift:RolloutAestheticDrift",
     "rollout_imaging_drift/1": "worldatlas.rollout_drift:RolloutImagingDrift",
     "worldatlas_temporal_flickering/1": "worldatlas.temporal_flickering:TemporalFlickering",
