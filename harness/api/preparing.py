@@ -1,4 +1,4 @@
-"""Make the inputs that the motion metrics need."""
+"""Make the cases and masks that the metrics need."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from harness.inputs.geometry import COMPUTED_MODES
 from harness.inputs.images import open_image, to_rgb
 from harness.inputs.limits import MAX_INSTANCES
 from harness.preparation.binding import Binding, bind_videos
-from harness.preparation.dataset import find_sources
+from harness.preparation.dataset import find_sources, name_in_metadata
 from harness.preparation.mask_folders import preview, write_mask_folder
 from harness.protocol.shipped import load_protocol
 from harness.runner.environment import first_usable_device
@@ -81,7 +81,7 @@ def mask(
         masks += [tracker.segment(pixels, None, [(x, y, True) for x, y in group]) for group in points]
     if empty := [prompt for prompt, found in zip([*boxes, *points], masks, strict=True) if not found.any()]:
         raise InputError(f"{path}: the tracker found no object at {empty[0]}")
-    write_mask_folder(folder, masks, path.name)
+    write_mask_folder(folder, masks, name_in_metadata(path))
     write_new(folder / "preview.webp", preview(pixels, masks))
 
 

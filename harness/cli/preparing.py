@@ -1,5 +1,6 @@
 """bind and mask."""
 
+import shlex
 import sys
 from typing import Any
 
@@ -21,7 +22,10 @@ _NAMED = 10
 @shared.fps
 @shared.as_json
 def bind(as_json: bool, **arguments: Any) -> None:
-    """Match VIDEOS with the source images in DATASET, and find each one's resize and crop."""
+    """Match VIDEOS with the source images in DATASET, and find each one's resize and crop.
+
+    On WorldAtlas's dataset, the cases also get their suites, and their prompts from its annotations.
+    """
     binding = harness.bind(**arguments)
     rows = [
         (
@@ -36,11 +40,30 @@ def bind(as_json: bool, **arguments: Any) -> None:
     header = ("video", "source", "geometry", "first_frame", "problem")
     if as_json:
         videos = [dict(zip(header, row, strict=True)) for row in rows]
-        show_json({"videos": videos, "sources_without_video": binding.sources_without_video})
+        lacking = {
+            "sources_without_video": binding.sources_without_video,
+            "without_prompt": binding.without_prompt,
+            "without_masks": list(map(str, binding.without_masks)),
+        }
+        show_json({"videos": videos, **lacking})
     else:
         show_table(header, ([cell or "-" for cell in row] for row in rows))
     if unused := binding.sources_without_video:
         say(f"warning: {len(unused)} sources have no video, and so no case: {', '.join(unused[:_NAMED])}")
+    if silent := binding.without_prompt:
+        say(
+            f"warning: the annotations give no prompt for {len(silent)} cases, so prompt_alignment is not "
+            f"applicable on them: {', '.join(silent[:_NAMED])}"
+        )
+    if unmasked := list(binding.without_masks.items()):
+        say(
+            f"warning: {len(unmasked)} dynamic images have no masks, so motion_accuracy will fail on them. Make the "
+            f"masks, remove {binding.cases_file}, and bind again:"
+        )
+        for image, usual in unmasked[:_NAMED]:
+            say(
+                f"  harness mask {shlex.quote(str(image))} --box LEFT,TOP,RIGHT,BOTTOM -o {shlex.quote(str(usual))}"
+            )
     say(f"Wrote {binding.cases_file}. Look at {binding.sheet}")
     sys.exit(1 if binding.problems else 0)
 

@@ -32,7 +32,9 @@ class _Row(msgspec.Struct):
     path: str
     reference_path: str
     relative_path: str
-    prompt_current: str | None = None
+    prompt_target: str | None = None
+    has_instruction: bool | None = None
+    conditioning_strategy: str | None = None
     style: str | None = None
     scene: str | None = None
     motion_category: str | None = None
@@ -55,7 +57,7 @@ def to_case_fields(fields: dict[str, Any], root: Path) -> tuple[dict[str, Any], 
         "sample_id": row.sample_id,
         "suite": row.suite,
         "benchmark_family": "worldatlas",
-        "prompt": row.prompt_current,
+        "prompt": _scored_prompt(row),
         "relative_path": row.relative_path,
         "mask_dir": row.mask_path,
         "video": _bound_video(binding) if binding else _video_by_name(row, root),
@@ -69,6 +71,11 @@ def to_case_fields(fields: dict[str, Any], root: Path) -> tuple[dict[str, Any], 
         return case, None
     case |= {"source_image": row.reference_path, "source_sha256": binding and binding.source_sha256}
     return case, _binding_problem(row)
+
+
+def _scored_prompt(row: _Row) -> str | None:
+    """The text that WorldAtlas holds the video against, if any. Its `prompt_current` describes the source."""
+    return None if row.has_instruction is False or row.conditioning_strategy == "self" else row.prompt_target
 
 
 def _bound_video(binding: _Binding) -> str:

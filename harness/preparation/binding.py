@@ -1,4 +1,4 @@
-"""From a dataset and a folder of videos to a cases file, with digests and geometry."""
+"""From a dataset and a folder of videos to a cases file, with digests, prompts and geometry."""
 
 import base64
 import os
@@ -40,6 +40,9 @@ class Binding:
     sheet: Path
     videos: list[Bound]
     sources_without_video: list[str]
+    # Of WorldAtlas's cases: those with no prompt, and the dynamic ones with no masks, with the folder for each.
+    without_prompt: list[str] = field(default_factory=list)
+    without_masks: dict[Path, Path] = field(default_factory=dict)
 
     @property
     def problems(self) -> list[Bound]:
@@ -67,7 +70,10 @@ def bind_videos(
         if each.row and uses[each.sample_id] > 1:  # several samples from one source
             each.row["sample_id"] = video.sample_id
     unused = [source.sample_id for source in sources if source.sample_id not in uses]
-    binding = Binding(output, sheet, bound, unused)
+    used = [source for source in sources if source.sample_id in uses and source.tags]
+    without_prompt = [source.sample_id for source in used if not source.prompt]
+    without_masks = {source.image: folder for source in used if (folder := source.missing_masks)}
+    binding = Binding(output, sheet, bound, unused, without_prompt, without_masks)
     write_new(output, msgspec.json.Encoder().encode_lines(each.row for each in bound if each.row))
     write_atomically(binding.sheet, render("binding.html", binding=binding).encode())
     return binding
@@ -126,6 +132,8 @@ def _start_row(bound: Bound, video: Case, source: SourceEntry, output: Path) -> 
     bound.row |= source.tags | {"source_sha256": sha256_file(source.image)}
     if source.tags:
         bound.row["benchmark_family"] = "worldatlas"
+    if source.prompt:
+        bound.row["prompt"] = source.prompt
 
 
 def _mask_folder(source: SourceEntry, masks: Path, output: Path) -> Path:
