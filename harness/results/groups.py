@@ -3,8 +3,11 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from msgspec import structs
+
 from harness.results.contents import Contents
 from harness.results.rows import CaseRecord
+from harness.results.summary import Summary, summarise
 from harness.results.terms import Rulebook
 
 NO_GROUP = ""
@@ -22,7 +25,7 @@ def groups_of(contents: Contents) -> dict[str, Contents]:
         members[", ".join(value for tag in tags for value in case.tags.get(tag, ()))].append(case)
     if members.keys() <= {NO_GROUP}:
         return {NO_GROUP: contents}
-    return {name: _only(contents, cases) for name, cases in sorted(members.items())}
+    return {name: only_cases(contents, cases) for name, cases in sorted(members.items())}
 
 
 def label(group: str, figure: str) -> str:
@@ -30,7 +33,25 @@ def label(group: str, figure: str) -> str:
     return f"{group}/{figure}" if group else figure
 
 
-def _only(contents: Contents, cases: list[CaseRecord]) -> Contents:
+def summary_to_show(contents: Contents, summary: Summary) -> Summary:
+    """The summary with each group's own figures in place of the pooled ones. Several groups' figures get labels."""
+    groups = groups_of(contents)
+    if groups.keys() == {NO_GROUP}:
+        return summary
+    parts = {group if len(groups) > 1 else NO_GROUP: summarise(each) for group, each in groups.items()}
+    figures = {
+        field: {
+            label(group, name): figure
+            for group, part in parts.items()
+            for name, figure in getattr(part, field).items()
+        }
+        for field in ("metrics", "totals", "over_time")
+    }
+    return structs.replace(summary, **figures)
+
+
+def only_cases(contents: Contents, cases: list[CaseRecord]) -> Contents:
+    """These cases, with the metrics that apply to at least one of them."""
     rulebook, ids = Rulebook(contents.metrics), {case.sample_id for case in cases}
     unused = set(contents.protocols).intersection(*map(rulebook.left_out, cases))
     return replace(
