@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from harness.engine.clips import ClipGroup
+from harness.engine.cutting import Cutting, cutting_of
 from harness.engine.graph import Graph, Workplace
 from harness.engine.group import Group
-from harness.engine.outcome import Outcome, Outcomes
+from harness.engine.outcome import Outcome, Outcomes, isolated
 from harness.engine.reader import Assignment
 from harness.inputs.frames import Frame, VideoInfo
-from harness.protocol.definition import Clips
 
 
 class VideoScoring:
@@ -20,16 +20,18 @@ class VideoScoring:
 
     def __init__(self, assignments: Mapping[str, Assignment], video: VideoInfo, workplace: Workplace) -> None:
         self._video, self._graph = video, Graph(workplace)
-        by_clips: dict[Clips | None, dict[str, Assignment]] = defaultdict(dict)
+        self.failures: Outcomes = {}
+        by_cutting: dict[Cutting | None, dict[str, Assignment]] = defaultdict(dict)
         for name, each in assignments.items():
-            by_clips[each.clips][name] = each
+            with isolated(self.failures, name):
+                by_cutting[cutting_of(each.clips, each.case, video) if each.clips else None][name] = each
         self._groups = [
-            ClipGroup(members, video, clips, self._graph) if clips else Group(members, video, self._graph)
-            for clips, members in by_clips.items()
+            ClipGroup(members, video, cutting, self._graph) if cutting else Group(members, video, self._graph)
+            for cutting, members in by_cutting.items()
         ]
         self.wanted: set[int] = set().union(*(group.wanted for group in self._groups))
-        self.scaled = {each for group in self._groups if isinstance(group, Group) for each in group.scaled}
-        self.failures = {name: each for group in self._groups for name, each in group.failures.items()}
+        self.scaled = {each for group in self._groups for each in group.scaled}
+        self.failures |= {name: each for group in self._groups for name, each in group.failures.items()}
 
     def score(self, frames: Iterable[Frame]) -> Outcomes:
         """`frames` gives at least the `wanted` ones, in order."""
@@ -40,7 +42,7 @@ class VideoScoring:
                 for group in self._groups:
                     group.add(frame)
             outcomes = {name: each for group in self._groups for name, each in group.finish().items()}
-        return {name: _with_facts(each, self._video) for name, each in outcomes.items()}
+        return {name: _with_facts(each, self._video) for name, each in (self.failures | outcomes).items()}
 
 
 def _with_facts(outcome: Outcome, video: VideoInfo) -> Outcome:

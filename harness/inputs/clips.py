@@ -1,18 +1,23 @@
-"""Cut a video into clips as WorldAtlas does, with or without its lossy round trip."""
+"""Cut a video into clips, and pass them through WorldAtlas's lossy round trip. VBench-Long's is in `x264.py`."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import av
 import cv2
 from av.container import InputContainer
+from msgspec.structs import replace
 
 from harness.errors import CaseError, UnavailableError
+from harness.inputs.case import Converter
 from harness.inputs.decoding import vector_code
 from harness.inputs.decoding.colour import ColourConverter
 from harness.inputs.decoding.damage import mp4_boxes
+from harness.inputs.decoding.scaling import scaled
 from harness.inputs.frames import Frame, VideoInfo, make_frame
 from harness.inputs.stream import frames_ahead
 
@@ -22,6 +27,29 @@ def clip_ranges(frame_count: int, fps: float, seconds: float) -> list[range]:
     length = min(max(round(seconds * fps), 1), frame_count)
     starts = sorted({*range(0, frame_count - length + 1, length), frame_count - length})
     return [range(start, start + length) for start in starts]
+
+
+def with_even_sides(clip: VideoInfo) -> VideoInfo:
+    return replace(clip, width=clip.width // 2 * 2, height=clip.height // 2 * 2)
+
+
+def frames_of(container: InputContainer, converter: Converter) -> Iterator[Frame]:
+    """Decode a clip that this process has written, and close it."""
+    to_rgb = ColourConverter(converter)
+    with container:
+        stream = container.streams.video[0]
+        stream.codec_context.thread_count = 1
+        for number, frame in enumerate(vector_code.decode(container, stream)):
+            yield make_frame(number, to_rgb(frame), partial(scaled, frame, converter=converter))
+
+
+class Trip(Protocol):
+    """A clip on its way through an encoder and back."""
+
+    def add(self, frame: Frame) -> None: ...
+
+    def read(self) -> tuple[VideoInfo, Iterator[Frame]]:
+        """After the last frame, the clip as it decodes."""
 
 
 class RoundTrip:
@@ -62,12 +90,7 @@ class RoundTrip:
         return VideoInfo(*size, self._clip.frame_count, fps), self._frames()
 
     def _frames(self) -> Iterator[Frame]:
-        to_rgb = ColourConverter(self._clip.converter)
-        with self._open() as container:
-            stream = container.streams.video[0]
-            stream.codec_context.thread_count = 1
-            for number, frame in enumerate(vector_code.decode(container, stream)):
-                yield make_frame(number, to_rgb(frame))
+        yield from frames_of(self._open(), self._clip.converter)
         self._path.unlink()
 
     def _open(self) -> InputContainer:
@@ -81,11 +104,11 @@ class RoundTrip:
 
 
 class RoundTripOnThread:
-    """The same round trip on a thread of its own, which starts reading the clip back after its last frame."""
+    """The round trip that `begin` makes, on a thread of its own, which reads the clip back after its last frame."""
 
-    def __init__(self, path: Path, codec: str, clip: VideoInfo) -> None:
+    def __init__(self, begin: Callable[[], Trip], clip: VideoInfo) -> None:
         self._thread, self._clip, self._depth = ThreadPoolExecutor(1), clip, frames_ahead(clip)
-        self._trip = self._thread.submit(RoundTrip, path, codec, clip)
+        self._trip = self._thread.submit(begin)
         self._writes: deque[Future[None]] = deque()
         self._reads: deque[Future[Frame | None]] = deque()
 
