@@ -44,9 +44,9 @@ def on_device(frames: Sequence[Frame], tools: Tools, picture: Resized | None = N
     return signal.compute(windows, tools) if tools.device.type == "cpu" else tools.get(signal, windows)
 
 
-def to_tensor(frames: Sequence[Frame], tools: Tools) -> Tensor:
-    """Float32 [B, 3, H, W] in 0-255, on the networks' device."""
-    return torch.stack(on_device(frames, tools)).permute(0, 3, 1, 2).float()
+def to_tensor(frames: Sequence[Frame], tools: Tools, picture: Resized | None = None) -> Tensor:
+    """The frames, or their `picture`, as float32 [B, 3, H, W] in 0-255 on the networks' device."""
+    return torch.stack(on_device(frames, tools, picture)).permute(0, 3, 1, 2).float()
 
 
 def on_host(values: Iterable[Tensor], network: str) -> Tensor:
