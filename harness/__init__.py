@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from harness.api.running import Options, evaluate, validate
     from harness.api.scorer import Scorer
     from harness.api.studies import accept_prompts, align, generate_prompts, prompt_coverage
+    from harness.api.worldatlas import export_worldatlas
     from harness.attest.result import Result
     from harness.errors import HarnessError
 
@@ -28,6 +29,7 @@ __all__ = [
     "compare",
     "evaluate",
     "export",
+    "export_worldatlas",
     "generate_prompts",
     "leaderboard",
     "mask",
@@ -49,6 +51,7 @@ _HOMES = {
     "harness.api.running": ("Options", "evaluate", "validate"),
     "harness.api.scorer": ("Scorer",),
     "harness.api.studies": ("accept_prompts", "align", "generate_prompts", "prompt_coverage"),
+    "harness.api.worldatlas": ("export_worldatlas",),
     "harness.errors": ("HarnessError",),
     "harness.attest.result": ("Result",),
 }

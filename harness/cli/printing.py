@@ -61,8 +61,9 @@ def show_rest(items: Sequence[object]) -> None:
 
 def show_result(result: "Result") -> None:
     from harness.protocol.shipped import standing
+    from harness.results.groups import summary_to_show
 
-    summary = result.summary
+    summary = summary_to_show(result.contents, result.summary)
     rows: list[Sequence[object]] = [
         (
             name,

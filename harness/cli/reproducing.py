@@ -61,7 +61,7 @@ def reproduce(
 ) -> None:
     """Score VIDEOS again and compare with RESULT.
 
-    RESULT is a signed result, or unsigned numbers: WorldAtlas's per_sample_scores.jsonl, VBench's result
+    RESULT is a signed result, or unsigned numbers: WorldAtlas's report files or board, VBench's result
     JSON, VMBench's results.json or scores.csv, or a CSV of means.
     """
     finding: Audit | Agreement

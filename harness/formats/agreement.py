@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from harness.files import Record
 from harness.formats import worldatlas
@@ -73,6 +74,10 @@ def check_claims(
                 _INCOMPLETE if claim.metric in lacking else _mean(claim, contents, summary, totals)
             )
         tolerance += claim.rounding
+        if claim.parts is not None and claim.metric in contents.protocols:
+            claim = replace(
+                claim, value=worldatlas.value_of_parts(claim.parts, contents.metric(claim.metric))
+            )
         agrees = (
             claim.value == ours
             if isinstance(claim.value, str) or isinstance(ours, str)
@@ -92,6 +97,8 @@ def _video(row: Row | None, contents: Contents, summed: bool) -> Figure:
 
 
 def _mean(claim: Claim, contents: Contents, summary: Summary, totals: Totals) -> Figure:
+    if claim.suite and claim.metric in contents.protocols:
+        return worldatlas.suite_mean(claim, contents)
     means, tolerance = [], 0.0
     for name, share in metrics_behind(claim, totals).items():
         aggregate, metric = summary.metrics[name], contents.metric(name)
@@ -102,14 +109,4 @@ def _mean(claim: Claim, contents: Contents, summary: Summary, totals: Totals) ->
     if claim.metric in totals and not claim.mean_of:
         total = summary.totals[claim.metric].value
         return _INCOMPLETE if total is None else (total, tolerance)
-    if not claim.suite:
-        return statistics.fmean(means), tolerance
-    in_suite = [
-        value
-        for case, row in zip(contents.cases, contents.rows_by_metric[claim.metric], strict=True)
-        if claim.suite in case.tags.get("suite", ()) and (value := worldatlas.normalized(row)) is not None
-    ]
-    if not in_suite:
-        return "no case in this suite", 0.0
-    half_point = contents.metric(claim.metric).settings.get("report_half_point", 1)
-    return statistics.fmean(in_suite), tolerance / half_point
+    return statistics.fmean(means), tolerance

@@ -20,7 +20,11 @@ class Claim:
     sample_id: str | None = None
     video_path: str | None = None  # as it was on the publisher's machine
     aliases: tuple[str, ...] = ()  # what a protocol may call the metric, if not `metric`
-    suite: str | None = None  # A suite's mean is on the scale of WorldAtlas's reports.
+    suite: str | None = (
+        None  # A suite's mean is on the scale of WorldAtlas's reports, unless it is `on_board`.
+    )
+    on_board: bool = False
+    parts: dict[str, Any] | None = None  # The value follows from these, once the metric's protocol is known.
     mean_of: tuple[str, ...] = ()  # A total that has this is the plain mean of these metrics.
     rounding: float = 0.0  # half of the last digit printed
     unreadable: str | None = None  # This becomes an error only if the metric is to be checked.

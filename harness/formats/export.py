@@ -9,6 +9,7 @@ from harness.formats import vbench, vmbench, worldatlas
 from harness.formats.tables import Cell, csv_table, latex_table, markdown_table
 from harness.results.contents import require_same_protocols
 from harness.results.formatting import number, span
+from harness.results.groups import summary_to_show
 
 
 def export_results(results: Sequence[Result], form: str) -> bytes:
@@ -58,7 +59,8 @@ def _csv(results: Sequence[Result]) -> str:
     for result, model in zip(results, distinct_names(results), strict=True):
         complete = str(_is_whole(result)).lower()
         digests = {each.name: each.digest for each in result.contents.distinct_protocols}
-        for name, each in result.summary.metrics.items():
+        summary = summary_to_show(result.contents, result.summary)
+        for name, each in summary.metrics.items():
             counts = (each.counts.ok, each.counts.not_applicable, each.counts.error, each.counts.missing)
             rows.append(
                 (
@@ -73,7 +75,7 @@ def _csv(results: Sequence[Result]) -> str:
                     each.clusters,
                 )
             )
-        for name, total in result.summary.totals.items():
+        for name, total in summary.totals.items():
             rows.append(
                 (
                     model,
@@ -92,9 +94,9 @@ def _csv(results: Sequence[Result]) -> str:
 
 def _means(results: Sequence[Result]) -> tuple[list[str], list[list[str]], list[str]]:
     cells = [
-        {name: (each.mean, each.interval, each.clusters) for name, each in result.summary.metrics.items()}
-        | {name: (each.value, each.interval, each.clusters) for name, each in result.summary.totals.items()}
-        for result in results
+        {name: (each.mean, each.interval, each.clusters) for name, each in summary.metrics.items()}
+        | {name: (each.value, each.interval, each.clusters) for name, each in summary.totals.items()}
+        for summary in (summary_to_show(result.contents, result.summary) for result in results)
     ]
     names = list(dict.fromkeys(name for each in cells for name in each))
     rows = []

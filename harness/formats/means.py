@@ -68,10 +68,13 @@ def _cells(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _claim(where: str, name: str, text: str, in_percent: bool) -> Claim:
-    suite, _, metric = name.rpartition("__")
+    on_board = "/" in name  # Our own tables write SUITE/METRIC, and WorldAtlas's reports SUITE__METRIC.
+    suite, _, metric = name.rpartition("/" if on_board else "__")
     # WorldAtlas names a suite. Its metrics are not VBench's or VMBench's, even where their names are.
     fields: dict[str, Any] = (
-        {"suite": suite} if suite else {"aliases": (vbench.PREFIX + metric, vmbench.PREFIX + metric)}
+        {"suite": suite, "on_board": on_board}
+        if suite
+        else {"aliases": (vbench.PREFIX + metric, vmbench.PREFIX + metric)}
     )
     if not (match := _NUMBER.fullmatch(text)):
         return unreadable(metric, f"{where}: {name} is {text!r}, not a number", **fields)

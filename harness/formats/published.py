@@ -19,16 +19,18 @@ log = logging.getLogger(__name__)
 
 
 def read_claims(path: Path, model: str | None) -> list[Claim]:
-    claims = mean_claims(path, model) if user_files.is_csv(path) else _json_claims(path)
+    claims = mean_claims(path, model) if user_files.is_csv(path) else _json_claims(path, model)
     if not claims:
         raise InputError(f"{path} holds no score")
     return claims
 
 
-def _json_claims(path: Path) -> list[Claim]:
+def _json_claims(path: Path, model: str | None) -> list[Claim]:
     """VBench writes one object. WorldAtlas and VMBench write an object for each video."""
     if path.suffix.lower() != ".jsonl":
         document = parse_python_json(user_files.read_text(path), path)
+        if isinstance(document, dict) and worldatlas.holds_means(document):
+            return worldatlas.mean_claims(document, path, model)
         if isinstance(document, dict):
             return list(vbench.result_claims(document, path))
     claims: list[Claim] = []

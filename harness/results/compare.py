@@ -10,6 +10,7 @@ from harness.protocol.definition import Metric
 from harness.results.contents import Contents, require_same_protocols
 from harness.results.footage import unlike_footage
 from harness.results.formatting import some
+from harness.results.groups import groups_of, label
 from harness.results.pairing import Figure, Scores, figures_of, paired_test
 from harness.results.rows import CaseRecord
 from harness.results.statistics import Interval
@@ -55,21 +56,21 @@ def compare_contents(first: tuple[str, Contents], second: tuple[str, Contents]) 
         )
     cases = _cases_together(a, b, shared)
     views = [side.narrowed(shared, cases, [*a.including, *b.including]) for side in (a, b)]
-    differences = {
-        name: _difference(name, figure, views, len(cases)) for name, figure in figures_of(views[0]).items()
-    }
+    metrics, totals = dict[str, Difference](), dict[str, Difference]()
+    ours, theirs = map(groups_of, views)
+    for group in sorted(ours.keys() & theirs.keys()):
+        pair = [ours[group], theirs[group]]
+        count, of_theirs = len({case.sample_id for each in pair for case in each.cases}), figures_of(pair[1])
+        for name, figure in figures_of(pair[0]).items():
+            if name in of_theirs:
+                key = label(group, name) if len(ours | theirs) > 1 else name
+                (metrics if name in shared else totals)[key] = _difference(name, figure, pair, count)
     names = (a.model.name, b.model.name) if a.model.name != b.model.name else (first[0], second[0])
     notes = unlike_footage(dict(zip(names, views, strict=True)))
     for name, side in sorted(zip(names, (a, b), strict=True), key=lambda pair: pair[0]):
         if alone := [metric for metric in side.protocols if metric not in shared]:
             notes.append(f"Not compared, since only {name} has them: {', '.join(alone)}.")
-    return Comparison(
-        a.model.name,
-        b.model.name,
-        {name: each for name, each in differences.items() if name in shared},
-        {name: each for name, each in differences.items() if name not in shared},
-        notes,
-    )
+    return Comparison(a.model.name, b.model.name, metrics, totals, notes)
 
 
 def _cases_together(a: Contents, b: Contents, metrics: Mapping[str, Metric]) -> list[CaseRecord]:
