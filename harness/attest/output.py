@@ -1,16 +1,19 @@
 """Write a result into a folder without ever replacing one that holds more."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from harness.attest.folder import ClaimedFolder, claim
 from harness.attest.keys import own_key, trusted_keys
-from harness.attest.result import MANIFEST, Result, signed_files
+from harness.attest.result import MANIFEST, REPORT, Result, signed_files
 from harness.attest.signing import unchanged_subjects
 from harness.attest.verification import verify_result
 from harness.errors import InputError, RefusedError, VerificationError
 from harness.files import pretty_json, read_document, write_atomically
+from harness.pages.video_address import private_link, public_address
 from harness.protocol.definition import ProtocolId
 from harness.protocol.guard import refuse_mixing
 from harness.results.contents import Contents, require_same_protocols
@@ -19,6 +22,7 @@ from harness.results.losses import lost_inputs, lost_scores
 from harness.results.manifest import Model, Shard
 from harness.results.rows import CaseRecord
 
+log = logging.getLogger(__name__)
 _WAYS_OUT = "choose another folder, or replace it with --overwrite"
 
 
@@ -62,17 +66,23 @@ class ResultFolder:
         """From now on, only these protocols may resume here."""
         write_atomically(self._folder.note, pretty_json(ids))
 
-    def write(self, contents: Contents) -> Result:
+    def write(self, contents: Contents, videos: Path | None = None) -> Result:
+        """`videos` is the folder from which the report may play them."""
         self.check_run(contents.guarded_ids, contents.model, contents.cases, contents.shard)
         if self.earlier:
             require_same_protocols("resume", [(str(self._path), self.earlier), ("this run", contents)])
-            contents = extended(self.earlier, contents)
+            contents = replace(extended(self.earlier, contents), frames=self.earlier.frames | contents.frames)
             if loss := lost_scores(self.earlier, contents):
                 self._folder.note.unlink(missing_ok=True)
                 raise RefusedError(
                     f"{self._path} was left as it is, because {loss}. To keep this run, {_WAYS_OUT}"
                 )
-        self._folder.write(signed_files(contents), self._ours)
+        address = public_address(self._path, videos, contents.model.name) if videos else None
+        self._folder.write(signed_files(contents, video_address=address), self._ours)
+        if videos and not address:
+            log.info(
+                "this link to the report plays the videos too: %s", private_link(self._path / REPORT, videos)
+            )
         return verify_result(self._path, [own_key()])
 
 

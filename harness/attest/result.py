@@ -11,6 +11,7 @@ from harness.attest.keys import TrustedKey
 from harness.attest.signing import sign
 from harness.files import checksum_listing, pretty_json
 from harness.results.contents import Contents
+from harness.results.examples import kept_frames
 from harness.results.manifest import LoadedWeight, Manifest, ProtocolEntry
 from harness.results.rows import Row, encode_lines
 from harness.results.summary import Summary, summarise
@@ -101,7 +102,9 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def signed_files(contents: Contents) -> dict[str, bytes]:
+def signed_files(
+    contents: Contents, *, created: str | None = None, video_address: str | None = None
+) -> dict[str, bytes]:
     """Every file of the result, the manifest last."""
     from harness.pages.report import render_report  # its template engine is slow to import
 
@@ -111,9 +114,10 @@ def signed_files(contents: Contents) -> dict[str, bytes]:
         CASES: encode_lines(contents.cases),
         SUMMARY: pretty_json(summary),
         INPUTS: checksum_listing(contents.inputs),
-        REPORT: render_report(contents, summary).encode(),
+        REPORT: render_report(contents, summary, video_address=video_address).encode(),
         **contents.overlays,
+        **kept_frames(contents),
     }
     for protocol in contents.distinct_protocols:
         files |= {f"{PROTOCOLS}/{protocol.name}/{name}": content for name, content in protocol.files.items()}
-    return files | {MANIFEST: sign(files, "result", describe(contents, summary, now()))}
+    return files | {MANIFEST: sign(files, "result", describe(contents, summary, created or now()))}

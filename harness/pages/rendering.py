@@ -6,8 +6,10 @@ from typing import Any
 
 import jinja2
 
-from harness.results.formatting import counted, number, ranks, span
+from harness.results.formatting import counted, number, ranks, some, span
+from harness.results.stillness import percent
 
+STATUS_NAMES = {"ok": "Scored", "not_applicable": "Not applicable", "error": "Failed", "missing": "Missing"}
 # Pages that are already on users' disks are known by these lines, so they must stay as they are in `page.html`.
 _FIRST_LINES = b"""<!doctype html>
 <html lang="en">
@@ -26,7 +28,12 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"number": number, "span": span, "ranks": ranks, "counted": counted}
+    templates.filters |= {each.__name__: each for each in (number, span, ranks, counted, some, percent)}
+    templates.filters |= {
+        "status": STATUS_NAMES.__getitem__,
+        "titled": lambda name, labels: labels[name].title,
+    }
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates
 
 

@@ -1,108 +1,67 @@
 """`report.html`: one file that needs no network."""
 
-import base64
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from harness.pages.charts import curves_of, histogram_of
 from harness.pages.rendering import render
+from harness.pages.report_data import report_data
 from harness.protocol.shipped import standing
-from harness.results.contents import Contents, overlay_name
-from harness.results.rows import Row
-from harness.results.summary import OverTime, Summary, clip_points
+from harness.results.causes import causes_of, unscored_videos
+from harness.results.cautions import FEW_CLUSTERS, cautions_of
+from harness.results.contents import Contents
+from harness.results.labels import figure_labels
+from harness.results.sections import Section, sections_of
+from harness.results.stillness import Frozen, frozen_note, frozen_videos, rewarding_metrics
+from harness.results.summary import Summary
 
-_BINS = 24
-_OVERLAYS_PER_END = 100  # the lowest and the highest scores of each metric; more would make the page slow
-_CURVES = 40
-_FAILURES = 500
-
-
-@dataclass(frozen=True)
-class Histogram:
-    low: float
-    high: float
-    counts: list[int]
+_LISTED = 100  # causes, and cautions. A click on a video shows its own in any case.
 
 
-@dataclass(frozen=True)
-class Curves:
-    """Points are shares of the plot's width and height."""
+class OnBoard(NamedTuple):
+    """What the report of a board's entry links to, from the site's folder."""
 
-    seconds: float
-    low: float
-    high: float
-    mean: list[tuple[float, float]]
-    videos: list[list[tuple[float, float]]]
+    name: str
+    archive: str
+    unranked_for: list[str]
 
 
-def render_report(contents: Contents, summary: Summary) -> str:
-    rows = contents.rows_by_metric
-    unscored = [row for row in contents.rows if row.status != "ok"]
-    table = {
-        "metrics": list(rows),
-        "cases": [
-            [case.sample_id, *(row.status if row.score is None else round(row.score, 6) for row in case_rows)]
-            for case, *case_rows in zip(contents.cases, *rows.values(), strict=True)
-        ],
-    }
+def render_report(
+    contents: Contents, summary: Summary, board: OnBoard | None = None, video_address: str | None = None
+) -> str:
+    rows, labels = contents.rows_by_metric, figure_labels(contents)
+    metrics = {name: label for name, label in labels.items() if not label.is_total}
+    cautions, causes = cautions_of(contents)[:_LISTED], causes_of(contents)
+    sections = sections_of(contents, summary)
     return render(
         "report.html",
         contents=contents,
         summary=summary,
+        board=board,
         standing=standing,
-        table=table,
-        histograms={metric: histogram for metric in rows if (histogram := _histogram(rows[metric]))},
-        curves={
-            metric: _curves(each, rows[metric]) for metric, each in summary.over_time.items() if each.curve
-        },
-        unscored=sorted(unscored, key=lambda row: row.status == "not_applicable")[:_FAILURES],
-        notes=_notes(contents.rows),
-        unscored_count=len(unscored),
-        overlays={metric: shown for metric in rows if (shown := _overlays(contents, rows[metric]))},
+        labels=labels,
+        metrics=metrics,
+        unscored=unscored_videos(contents),
+        causes=causes[:_LISTED],
+        further_causes=len(causes[_LISTED:]),
+        cautions=cautions,
+        frozen_note=frozen_note(contents),
+        sections=[(*section, _frozen(section)) for section in sections],
+        few_clusters=[
+            name for name in metrics if any(_has_few_clusters(each.summary, name) for each in sections)
+        ],
+        enough_clusters=FEW_CLUSTERS,
+        histograms={name: histogram_of(rows[name]) for name in metrics},
+        curves={name: curves_of(each, rows[name]) for name, each in summary.over_time.items() if each.curve},
+        data=report_data(contents, metrics, cautions) | {"videos": video_address},
     )
 
 
-def _notes(rows: Sequence[Row]) -> dict[tuple[str, str], list[str]]:
-    """The cases whose score means less than it seems, by metric and reason."""
-    notes: dict[tuple[str, str], list[str]] = {}
-    for row in rows:
-        if "note" in row.details:
-            notes.setdefault((row.metric, str(row.details["note"])), []).append(row.sample_id)
-    return notes
+def _frozen(section: Section) -> dict[str, Frozen | None]:
+    """For each metric and total that rewards stillness."""
+    contents = section.contents
+    names = (*contents.totals, *contents.protocols)
+    return {name: frozen_videos(contents, name) for name in names if rewarding_metrics(contents, name)}
 
 
-def _histogram(rows: Sequence[Row]) -> Histogram | None:
-    scores = [row.score for row in rows if row.score is not None]
-    if not scores:
-        return None
-    low, high = _extent(scores)
-    counts = [0] * _BINS
-    for score in scores:
-        counts[min(int((score - low) / (high - low) * _BINS), _BINS - 1)] += 1
-    return Histogram(low, high, counts)
-
-
-def _extent(values: Sequence[float]) -> tuple[float, float]:
-    low, high = min(values), max(values)
-    return (low, high) if high - low > 1e-4 else (low - 0.005, high + 0.005)
-
-
-def _curves(over_time: OverTime, rows: Sequence[Row]) -> Curves:
-    scored = [row for row in rows if row.status == "ok"]
-    videos = [clip_points(row) for row in scored[:: -(-len(scored) // _CURVES)]]
-    mean = [(point.seconds, point.mean) for point in over_time.curve]
-    points = [point for line in (mean, *videos) for point in line]
-    seconds, (low, high) = max(time for time, _ in points), _extent([score for _, score in points])
-    lines = [
-        [(time / seconds, (score - low) / (high - low)) for time, score in line] for line in (mean, *videos)
-    ]
-    return Curves(seconds, low, high, lines[0], lines[1:])
-
-
-def _overlays(contents: Contents, rows: Sequence[Row]) -> list[tuple[Row, str]]:
-    drawn = [row for row in rows if overlay_name(row.sample_id, row.metric) in contents.overlays]
-    drawn.sort(key=lambda row: row.raw or 0)
-    del drawn[_OVERLAYS_PER_END:-_OVERLAYS_PER_END]
-    return [
-        (row, base64.b64encode(contents.overlays[overlay_name(row.sample_id, row.metric)]).decode())
-        for row in drawn
-    ]
+def _has_few_clusters(summary: Summary, metric: str) -> bool:
+    return metric in summary.metrics and 0 < summary.metrics[metric].clusters < FEW_CLUSTERS

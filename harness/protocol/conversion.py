@@ -5,6 +5,7 @@ from collections.abc import Sized
 from msgspec.structs import replace
 
 from harness.protocol.definition import Condition, Definition, Label, Metric
+from harness.protocol.evidence import Curve
 
 WORLDATLAS_FAMILY = {"benchmark_family": "worldatlas"}
 WORLDATLAS_REASON = "WorldAtlas does not score this metric on {value}"
@@ -47,6 +48,54 @@ _IMPLEMENTATIONS: dict[str, tuple[list[str], str]] = {
     ),
     "smoothness/1": ([], "How well each frame is predicted from its two neighbours."),
 }
+# Where one implementation serves two metrics that measure different things.
+_DESCRIPTIONS = {
+    "vbench_subject_consistency": "How well the subject keeps its look from frame to frame, by DINO's features.",
+    "vbench_background_consistency": "How well the scene keeps its look from frame to frame, by CLIP's features.",
+}
+_CONTRAST = Curve(
+    values="pair_values", label="Objects' motion less the rest's", pairs=True, skipped="skipped_pairs"
+)
+_CURVES = {
+    "aesthetic/1": Curve(values="frame_values", label="Rating of each frame's looks"),
+    "dynamic_degree/1": Curve(
+        values="flow_values",
+        label="Fastest flow in pixels, until it is decided",
+        step="frame_step",
+        pairs=True,
+    ),
+    "flickering/1": Curve(
+        values="differences", label="Difference from the frame before", worst="highest", pairs=True
+    ),
+    "frame_consistency/1": Curve(
+        values="frame_values", label="Likeness to the frame before and the first", first=1
+    ),
+    "imaging/1": Curve(values="frame_values", label="Rated quality of each frame"),
+    "mask_contrast/1": _CONTRAST,
+    "quality_jumps/1": Curve(
+        values="frame_values", label="Jump in rated quality", worst="highest", changes=True
+    ),
+    "robust_contrast/1": replace(_CONTRAST, frames="frame_indices"),
+    "sampled_similarity/1": Curve(
+        values="pairwise_cosine", frames="frame_indices", label="Likeness to the sample before", pairs=True
+    ),
+    "smoothness/1": Curve(
+        values="differences", label="Error of the predicted frame", worst="highest", first=1, step=2
+    ),
+}
+_LOST_TRACKING = {
+    "skipped_pairs": "The tracker lost the objects, or they filled the frame, so part of the video has no value."
+}
+_CAUTIONS = {"mask_contrast/1": _LOST_TRACKING, "robust_contrast/1": _LOST_TRACKING}
+_REWARDING_STILLNESS = {
+    "coherence/1",
+    "flickering/1",
+    "frame_consistency/1",
+    "integrity/1",
+    "quality_jumps/1",
+    "sampled_similarity/1",
+    "smoothness/1",
+}
 
 
 def to_format_2(definition: Definition) -> Definition:
@@ -75,7 +124,11 @@ def _completed(name: str, metric: Metric) -> Metric:
     return replace(
         metric,
         title=metric.title or _title(name),
-        description=metric.description or description,
+        description=metric.description or _DESCRIPTIONS.get(name, description),
+        curve=metric.curve or _CURVES.get(metric.implementation),
+        cautions=_CAUTIONS.get(metric.implementation, {}) | metric.cautions,
+        rewards_stillness=metric.rewards_stillness
+        or (metric.higher_is_better and metric.implementation in _REWARDING_STILLNESS),
         reads=list(dict.fromkeys([*reads, *metric.reads, *(["fps"] if metric.clips else [])])),
         applies_to=conditions,
         worldatlas_suites=None,

@@ -1,7 +1,7 @@
 """A result's substance, apart from its files and its signature."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from msgspec import structs
@@ -30,6 +30,7 @@ class Contents:
     shard: Shard | None
     including: Sequence[Protocol] = ()  # They include those above, and may have totals but no rows here.
     all_cases: Sequence[CaseRecord] = ()  # Where results are compared, the cases of all decide the clusters.
+    frames: dict[str, bytes] = field(default_factory=dict)  # by `frame_name`, of the report's examples
 
     def metric(self, name: str) -> Metric:
         return self.protocols[name].metrics[name]

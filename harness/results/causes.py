@@ -1,0 +1,46 @@
+"""Why videos have no score, counted in videos and not in rows."""
+
+import re
+from collections import defaultdict
+
+from harness.files import Record
+from harness.results.contents import Contents
+from harness.results.rows import Row, Status
+
+_EXAMPLES = 5
+
+
+class Cause(Record, frozen=True):
+    status: Status
+    reason: str  # as the first of the videos gives it. The others may have other numbers in theirs.
+    videos: int
+    metrics: list[str]
+    examples: list[str]  # by sample_id
+
+
+def causes_of(contents: Contents) -> list[Cause]:
+    """Failures come first, and among them the most common."""
+    names = {case.sample_id: case.video for case in contents.cases}
+    groups = defaultdict[tuple[Status, str], list[tuple[Row, str]]](list)
+    for row in contents.rows:
+        if row.status != "ok":
+            reason = (row.reason or "").removeprefix(f"{names[row.sample_id]}: ")
+            groups[row.status, re.sub("[0-9]+", "0", reason)].append((row, reason))
+    causes = []
+    for (status, _), found in groups.items():
+        videos = list(dict.fromkeys(row.sample_id for row, _ in found))
+        metrics = sorted({row.metric for row, _ in found})
+        causes.append(Cause(status, found[0][1], len(videos), metrics, videos[:_EXAMPLES]))
+    return sorted(causes, key=lambda cause: (cause.status == "not_applicable", -cause.videos))
+
+
+def unscored_videos(contents: Contents) -> str:
+    """How many videos failed or are missing, in words. A video counts once, however many metrics it fails."""
+    missing, failed = (
+        {row.sample_id for row in contents.rows if row.status == status} for status in ("missing", "error")
+    )
+    failed -= missing
+    return (
+        f"of {len(contents.cases)} video{'s' * (len(contents.cases) != 1)}, {len(failed)} failed "
+        f"and {len(missing)} {'is' if len(missing) == 1 else 'are'} missing"
+    )
