@@ -14,6 +14,7 @@ from harness.results.contents import Contents
 from harness.results.footage import VideoFacts
 from harness.results.rows import Row
 from harness.results.statistics import Observation, estimate
+from harness.results.stillness import hides_a_freeze
 
 BIAS_CONFIDENCE = 0.99
 BIAS_SHARE = 0.1  # of the tolerance; honest machines differ systematically by less
@@ -88,6 +89,8 @@ def _detail_differences(claimed: Row, found: Row, metric: Metric) -> Iterator[st
         was, now = claimed.details[key], found.details.get(key)
         if not (isinstance(now, int | float) and math.isclose(was, now, rel_tol=1e-6)):
             yield f"its {key} is {now}, not {was}"
+    if hides_a_freeze(claimed, found):
+        yield "the video is frozen, which the reported row hides"
 
 
 def _finding(differences: Sequence[Observation], tolerance: float) -> MetricFinding:

@@ -15,6 +15,7 @@ from harness.files import Record, pretty_json, read_document, sha256_bytes, writ
 from harness.locations import keys_folder
 
 Role = Literal["submitter", "auditor"]
+OWN_KEY_NAME = "your own key"
 
 
 class TrustedKey(Record, frozen=True):
@@ -74,7 +75,7 @@ def signing_key() -> Ed25519PrivateKey:
     return key
 
 
-def own_key(name: str = "your own key", roles: Sequence[Role] = ("submitter", "auditor")) -> TrustedKey:
+def own_key(name: str = OWN_KEY_NAME, roles: Sequence[Role] = ("submitter", "auditor")) -> TrustedKey:
     return TrustedKey(name, signing_key().public_key().public_bytes_raw().hex(), list(roles))
 
 

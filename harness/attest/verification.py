@@ -32,6 +32,7 @@ from harness.protocol.inclusion import as_included
 from harness.protocol.scale import REPORT_SCORE
 from harness.protocol.shipped import check_name
 from harness.results.contents import Contents
+from harness.results.examples import FRAMES_FOLDER
 from harness.results.footage import facts_of
 from harness.results.manifest import Manifest
 from harness.results.rows import CaseRecord, Row, decode_lines
@@ -79,6 +80,7 @@ def _verify_folder(folder: Path, path: Path, keys: Sequence[TrustedKey]) -> Resu
         overlays={name: content for name, content in files.items() if name.startswith("overlays/")},
         shard=manifest.shard,
         including=including,
+        frames={name: content for name, content in files.items() if name.startswith(FRAMES_FOLDER)},
     )
     with _blaming(SUMMARY):
         summary = msgspec.json.decode(files[SUMMARY], type=Summary)

@@ -11,9 +11,11 @@ from harness.engine.graph import Graph
 from harness.engine.outcome import Outcome, success
 from harness.engine.rule import Rule
 from harness.engine.signal import Signal, Window, bound
+from harness.engine.stillness import PictureChange
 from harness.inputs.case import Case
 from harness.inputs.frames import Frame, VideoInfo
 from harness.protocol.clips import Clips
+from harness.results.stillness import PICTURE_CHANGE
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Assignment:
     networks: Mapping[str, str] = field(default_factory=dict)  # from the rule's names to the engine's
     clips: Clips | None = None
     needs: str | None = None
+    rewards_stillness: bool = False
 
 
 class Reader:
@@ -58,6 +61,7 @@ class Reader:
             0  # how many windows the rule has had, and how many have all their frames
         )
         self._pixels = hashlib.sha256()
+        self._change = PictureChange() if assignment.rewards_stillness else None
 
     def add(self, frame: Frame) -> None:
         if frame.number not in self._last_use:
@@ -65,6 +69,8 @@ class Reader:
         if self.rule.decoded_size:
             frame = frame.at_size(self.rule.decoded_size)
         self._pixels.update(frame.digest)
+        if self._change:
+            self._change.add(frame.pixels)
         if self.rule.settled:
             return
         self._held[frame.number] = frame
@@ -88,7 +94,10 @@ class Reader:
         return reads_it and bool(digests) and all(self._held_digests[digest] for digest in digests)
 
     def finish(self) -> Outcome:
-        return success(self.rule.finish(), self._pixels.hexdigest())
+        outcome = success(self.rule.finish(), self._pixels.hexdigest())
+        if self._change:
+            outcome.details[PICTURE_CHANGE] = self._change.largest
+        return outcome
 
     @cached_property
     def _signals(self) -> dict[str, Signal[Any]]:

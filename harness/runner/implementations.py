@@ -37,7 +37,14 @@ class Implementation:
     def assign(self, case: Case, findings: dict[str, Any], networks: Mapping[str, str]) -> Assignment:
         metric = self.metric
         return Assignment(
-            self.rule, self.settings, self.view(case), findings, networks, metric.clips, metric.needs
+            self.rule,
+            self.settings,
+            self.view(case),
+            findings,
+            networks,
+            metric.clips,
+            metric.needs,
+            metric.rewards_stillness,
         )
 
 

@@ -1,6 +1,7 @@
 """Files that version 0.1.0 wrote. They are never written again; the key among them protects nothing."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -100,7 +101,7 @@ def test_a_result_resumes(old):
         "-o",
         old / "alpha",
     )
-    assert (old / "alpha" / "scores.jsonl").read_bytes() == rows
+    assert re.sub(rb',"picture_change":\d+', b"", (old / "alpha" / "scores.jsonl").read_bytes()) == rows
 
 
 @pytest.mark.parametrize(("kind", "struct"), [("result", Manifest), ("audit", Audit)])

@@ -3,7 +3,7 @@
 import errno
 import time
 import traceback
-from collections.abc import Collection, Container
+from collections.abc import Collection
 from pathlib import Path
 
 import av
@@ -33,19 +33,22 @@ def _answer(
     connection: Connection,
     path: Path,
     fps: float | None,
-    wanted: Container[int],
+    wanted: Collection[int],
     whole: bool,
     converter: Converter,
     scaled: Collection[tuple[int, Size]],
 ) -> None:
-    """Send each wanted frame, then the video's description. None is a sign of life."""
+    """Send each wanted frame, then the video's description. None is a sign of life.
+
+    Unless it is asked for the `whole` video, it stops at the last wanted frame.
+    """
     reader = _reader(path, fps, converter)
     last_sent = time.monotonic()
     for number, frame in enumerate(reader.frames()):
         if number in wanted or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
             connection.send(_decoded(number, frame, scaled) if number in wanted else None)
             last_sent = time.monotonic()
-        if not whole:
+        if not whole and number >= max(wanted):
             break
     connection.send(replace(reader.describe(), converter=converter))
 
