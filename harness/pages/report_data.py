@@ -36,7 +36,7 @@ def report_data(
         "\n".join(f"{tag}: {value}" for tag, values in case.tags.items() for value in values)
         for case in cases
     )
-    views = _RowViews(contents)
+    views = RowViews(contents)
     examples = [
         [[[places[row.sample_id], views.of(row)] for row in end] for end in examples_of(contents, name)]
         for name in metrics
@@ -73,7 +73,7 @@ def report_data(
     }
 
 
-class _RowViews:
+class RowViews:
     """What the page shows of each row, and the pictures to which those views refer."""
 
     def __init__(self, contents: Contents) -> None:

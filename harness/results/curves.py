@@ -93,6 +93,9 @@ def _declared(details: Mapping[str, Any], curve: Curve, frame_count: int, offset
         step = details.get(curve.step) if isinstance(curve.step, str) else curve.step
         frames = list(range(curve.first, min(frame_count, 1 << 20), msgspec.convert(step, _Number)))
     frames = [offset + frame for frame in frames] if offset else frames
+    if curve.pairs and curve.frames and not curve.skipped and 0 < len(frames) == len(values):
+        step = frames[1] - frames[0] if frames[1:] else 1  # Only each pair's later frame is listed.
+        frames = [max(frames[0] - abs(step), offset), *frames]
     if curve.changes:
         values = [abs(after - before) for before, after in pairwise(values)]
     earlier = None
