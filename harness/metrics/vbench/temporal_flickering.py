@@ -13,6 +13,12 @@ class Settings(Record, frozen=True):
     pass
 
 
+def difference(pair: Window) -> float:
+    """The mean absolute difference of two frames, in 8-bit levels."""
+    first, second = (frame.pixels for frame in pair)
+    return float(cv2.norm(first, second, cv2.NORM_L1) / first.size)
+
+
 def closeness(differences: Sequence[float]) -> float:
     """From mean absolute differences in 8-bit levels: 1 if all are 0, and 0 if all are 255."""
     return (255 - statistics.fmean(differences)) / 255
@@ -26,8 +32,7 @@ class TemporalFlickering(Rule[Settings]):
         return {"pair": Frames(2)}
 
     def update(self, pair: Window) -> None:
-        first, second = (frame.pixels for frame in pair)
-        self._differences.append(cv2.norm(first, second, cv2.NORM_L1) / first.size)
+        self._differences.append(difference(pair))
 
     def finish(self) -> Measurement:
         return Measurement(closeness(self._differences), {"differences": rounded(self._differences)})
