@@ -16,14 +16,15 @@ from harness.formats.agreement import Agreement, Totals, metrics_behind
 from harness.formats.claims import Claim
 from harness.formats.explaining import Explainer
 from harness.formats.published import match_metrics, match_videos, read_claims, without_failures
-from harness.formats.variants import Combination, converter_of, varied_protocol
-from harness.inputs.case import Case
+from harness.formats.variants import Combination, varied_case, varied_protocol
+from harness.formats.vbench_suite import as_published
+from harness.inputs.case import SUITE_LINE, Case
 from harness.protocol.applicability import ONLY_METRICS
 from harness.protocol.totals import linear_totals
 from harness.results.contents import Contents
 from harness.results.manifest import Model
 from harness.results.rows import Row
-from harness.runner.plan import Plan
+from harness.runner.plan import Plan, wanted_cases
 from harness.runner.scoring import Run
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ def check_published(
     output: StrPath,
     *,
     cases: StrPath | None = None,
+    images: StrPath | None = None,
     metrics: Names = (),
     model_name: str | None = None,
     overwrite: bool = False,
@@ -48,14 +50,17 @@ def check_published(
     """
     options = replace(options or Options(), cache=False)
     _require_replaceable(Path(output) / AGREEMENT)
-    plan = plan_for(videos, protocols, cases, (), None)
+    plan = plan_for(videos, protocols, cases, (), None, images)
     totals = linear_totals(plan.protocols, [*plan.including, *plan.protocols.values()])
     known, others = match_metrics(read_claims(Path(published), model_name), [*plan.protocols, *totals])
-    known = match_videos(without_failures(known), plan.cases)
+    is_suite, known = SUITE_LINE in plan.cases[0].fields, without_failures(known)
+    known = known if is_suite else match_videos(known, plan.cases)
     claims = _chosen(known, as_names(metrics), published)
     # The cases depend on the whole file, so that a later check of another metric extends the same result.
-    plan = _narrowed(plan, _cases_of_metrics(known, plan, totals))
+    listed = _cases_of_metrics(known, plan, totals)
+    plan = plan if is_suite else _narrowed(plan, listed)  # A suite's result is that of a plain run.
     plan = _with_metrics(plan, {metric for claim in claims for metric in metrics_behind(claim, totals)})
+    plan = replace(plan, cases=wanted_cases(plan.cases, plan.protocols))
     if not plan.cases:
         raise InputError(f"none of the videos in {published} is in {videos}")
     model = Model(as_text(model_name or plan.root.name))
@@ -66,7 +71,8 @@ def check_published(
         return score_variants(_narrowed(plan, wanted), variants, options).rows
 
     left_out = sorted({claim.metric for claim in known} - {claim.metric for claim in claims})
-    agreement = Explainer(claims, result.contents, totals, rescore).agreement(others, left_out)
+    claims, contents = as_published(claims, result.contents) if is_suite else (claims, result.contents)
+    agreement = Explainer(claims, contents, totals, rescore).agreement(others, left_out)
     _require_replaceable(result.path / AGREEMENT)
     write_atomically(result.path / AGREEMENT, pretty_json(agreement))
     return agreement
@@ -76,7 +82,7 @@ def score_variants(plan: Plan, variants: Combination, options: Options) -> Conte
     """Scores that are never signed, and that neither come from the cache nor go into it."""
     varied = replace(
         plan,
-        cases=[msgspec.structs.replace(case, converter=converter_of(variants)) for case in plan.cases],
+        cases=[varied_case(case, variants) for case in plan.cases],
         protocols={
             metric: varied_protocol(protocol, variants) for metric, protocol in plan.protocols.items()
         },

@@ -13,12 +13,14 @@ from harness.attest.folder import claim
 from harness.attest.keys import signing_key
 from harness.attest.result import Result
 from harness.errors import InputError
-from harness.files import video_root
+from harness.files import sha256_file
 from harness.inputs.case import Case
 from harness.inputs.cases_file import read_cases
+from harness.inputs.roots import root_of
 from harness.protocol.shipped import load_protocol, load_with_included, successor
 from harness.results.formatting import some
 from harness.results.manifest import Model
+from harness.results.quotas import earlier_candidates
 from harness.results.rows import CaseRecord
 from harness.results.side_by_side import SideBySide, side_by_side
 from harness.results.terms import Rulebook, inputs_read
@@ -33,6 +35,7 @@ def reproduce(
     output: StrPath,
     *,
     cases: StrPath | None = None,
+    images: StrPath | None = None,
     sample: int | None = None,
     trust: Paths = (),
     options: Options | None = None,
@@ -47,7 +50,10 @@ def reproduce(
         if sample and nonce
         else [case.sample_id for case in verified.contents.cases]
     )
-    reported, root = verified.contents, video_root(Path(videos))
+    reported = verified.contents
+    earlier = earlier_candidates(reported)
+    ids |= {each for sample_id in ids for each in earlier.get(sample_id, ())}
+    root = root_of(Path(videos), [case.video for case in reported.cases])
     reads = {field for metric in reported.metrics.values() for field in metric.reads}
     records = [record for record in reported.cases if record.sample_id in ids]
     given = _given_cases(cases, videos, records)
@@ -56,6 +62,7 @@ def reproduce(
         located_by(given[record.sample_id], record, root, pinned) if given else case_of(record, root)
         for record in records
     ]
+    chosen = _with_images(chosen, records, Path(images)) if images else chosen
     for record, case in zip(records, chosen, strict=True):
         _require_files(verified, inputs_read(record.inputs, reads), case)
     signing_key()
@@ -93,7 +100,8 @@ def upgrade(
         raise InputError(
             f"nothing to upgrade: no newer protocol defines a metric of {names}. Name one with --to."
         )
-    root, records = video_root(Path(videos)), old.contents.cases
+    records = old.contents.cases
+    root = root_of(Path(videos), [record.video for record in records])
     given, chosen = _given_cases(cases, videos, records), []
     for record in records:
         chosen.append(given.get(record.sample_id) or case_of(record, root))
@@ -139,9 +147,20 @@ def _given_cases(cases: StrPath | None, videos: StrPath, records: Sequence[CaseR
     return given
 
 
+def _with_images(cases: Sequence[Case], records: Sequence[CaseRecord], folder: Path) -> list[Case]:
+    """Each case gets the file in the folder that has the digest of its signed source image."""
+    by_digest = {sha256_file(path): str(path) for path in folder.absolute().iterdir() if path.is_file()}
+    found = []
+    for case, record in zip(cases, records, strict=True):
+        if (digest := record.inputs.get("source_image")) and digest not in by_digest:
+            raise InputError(f"{folder} lacks the image with which {record.sample_id} was scored")
+        found.append(case.with_file("source_image", by_digest[digest]) if digest else case)
+    return found
+
+
 def _require_files(result: Result, digests: Mapping[str, str], case: Case) -> None:
     if digests.keys() - inputs_read(digests, case.paths).keys():
         raise InputError(
             f"{result.path} was scored with source images, masks or reference videos that it cannot locate; "
-            "give a cases file that names them with --cases"
+            "give a cases file that names them with --cases, or a suite's images with --images"
         )

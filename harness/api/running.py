@@ -16,15 +16,25 @@ from harness.attest.output import claim_for_result
 from harness.attest.result import Result
 from harness.errors import InputError
 from harness.files import as_text
+from harness.protocol.shipped import load_protocol
 from harness.results.contents import Contents
 from harness.results.footage import repeated_videos
 from harness.results.formatting import some
 from harness.results.manifest import Model
+from harness.results.padding import foreign_cases, padded
 from harness.results.summary import MAX_TAG_VALUES
 from harness.runner.local import LocalExecutor
-from harness.runner.plan import Plan, including_protocols, make_plan, select_metrics, take_shard
+from harness.runner.plan import (
+    Plan,
+    including_protocols,
+    make_plan,
+    pinned_cases_file,
+    select_metrics,
+    suite_of,
+    take_shard,
+)
 from harness.runner.scoring import Progress, Run
-from harness.runner.validation import Problem, check_cases, inspect_videos, problems_of
+from harness.runner.validation import Problem, check_cases, inspect_videos, problems_of, warn_of_lengths
 from harness.runner.work import Executor
 
 log = logging.getLogger(__name__)
@@ -56,6 +66,7 @@ def evaluate(
     generation: Mapping[str, Any] | None = None,
     shard: tuple[int, int] | None = None,
     fps: float | None = None,
+    images: StrPath | None = None,
     overwrite: bool = False,
     options: Options | None = None,
 ) -> Result:
@@ -63,7 +74,7 @@ def evaluate(
 
     A result in `output` is resumed or extended. Only `overwrite` lets a poorer one take its place.
     """
-    plan = plan_for(videos, protocols, cases, metrics, fps)
+    plan = plan_for(videos, protocols, cases, metrics, fps, images)
     plan = take_shard(plan, *shard) if shard else plan
     model = Model(model_name or as_text(plan.root.name), _plain_json(generation or {}))
     model.name.encode()  # A name that is not UTF-8 must fail now, and not after the scoring.
@@ -86,29 +97,55 @@ def validate(
     cases: StrPath | None = None,
     metrics: Names = (),
     fps: float | None = None,
+    images: StrPath | None = None,
 ) -> list[Problem]:
     """Every problem that can be found without a model. Each video is decoded to its end."""
-    plan = plan_for(videos, protocols, cases, metrics, fps)
+    plan = plan_for(videos, protocols, cases, metrics, fps, images)
     states = check_cases(plan)
     inspect_videos(plan, states, decode_whole=True)
+    warn_of_lengths(plan, states)
     log.info("checked %d cases", len(states))
     return problems_of(states)
 
 
+def suite_videos(protocol: StrPath) -> list[dict[str, Any]]:
+    """Every video that the protocol's suite asks for, as the rows of a cases file."""
+    loaded = load_protocol(protocol)
+    suite, reader = suite_of(loaded)
+    return reader.videos_to_make(suite.settings, pinned_cases_file(loaded))
+
+
 def plan_for(
-    videos: StrPath, protocols: Paths, cases: StrPath | None, metrics: Names, fps: float | None
+    videos: StrPath,
+    protocols: Paths,
+    cases: StrPath | None,
+    metrics: Names,
+    fps: float | None,
+    images: StrPath | None = None,
 ) -> Plan:
     references = as_list(protocols)
     selected = select_metrics(references, as_names(metrics))
-    plan = make_plan(Path(videos), selected, Path(cases) if cases else None, fps)
+    plan = make_plan(
+        Path(videos), selected, Path(cases) if cases else None, fps, Path(images) if images else None
+    )
     return replace(plan, including=including_protocols(references))
 
 
 def write_run(run: Run, model: Model, output: Path, options: Options, overwrite: bool = False) -> Result:
     signing_key()  # a key that cannot be made or read should not cost a whole run
     with claim_for_result(output, overwrite) as folder:
-        folder.check_run(run.plan.ids, model, run.cases, run.plan.shard)
-        result = folder.write(score(run, model, options, on_first_score=lambda: folder.begin(run.plan.ids)))
+        # The folder may hold other groups of a suite, which this run extends.
+        earlier = folder.earlier = folder.earlier and padded(folder.earlier, run.cases)
+        metrics = {name: run.plan.metric(name) for name in run.plan.protocols}
+        others = foreign_cases(earlier.cases if earlier else (), run.cases, metrics)
+        cases = sorted([*run.cases, *others], key=lambda case: case.sample_id)
+        folder.check_run(run.plan.ids, model, cases, run.plan.shard)
+        contents = score(run, model, options, on_first_score=lambda: folder.begin(run.plan.ids))
+        if earlier and others:
+            names = {case.video for case in others}
+            kept = {name: digest for name, digest in earlier.inputs.items() if name in names}
+            contents = replace(padded(contents, others), inputs=kept | contents.inputs)
+        result = folder.write(contents)
     _warn_if_constant(result.contents)
     if repeats := repeated_videos(result.contents):
         pairs = [f"{copy} is {original}" for copy, original in repeats.items()]

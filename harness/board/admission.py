@@ -12,6 +12,7 @@ from harness.attest.names import distinct_names, name_as_read
 from harness.attest.result import Result
 from harness.attest.verification import verify_result
 from harness.board.benchmark import Benchmark
+from harness.board.drafts import rankable
 from harness.board.requirements import Requirements, by_majority, defined_by, general_objections, is_draft
 from harness.errors import VerificationError
 from harness.files import Record, as_text
@@ -52,11 +53,16 @@ class Admission:
     admitted: list[Candidate]
     unranked: list[Unranked]
     ignored_audits: list[IgnoredAudit]
+    refused: list[Candidate]  # They verify, but something speaks against them.
 
 
 def guard(results: Sequence[Result], benchmark: Benchmark | None) -> None:
     """Drafts are never ranked, so they cannot be mixed in."""
-    parties = [(str(result.path), result.contents.guarded_ids) for result in results if not is_draft(result)]
+    parties = [
+        (str(result.path), rankable(result.contents).guarded_ids)
+        for result in results
+        if not is_draft(result)
+    ]
     if benchmark:
         parties.insert(0, (f"the benchmark {benchmark.name}", benchmark.metrics | benchmark.totals))
     refuse_mixing("rank", parties)
@@ -98,7 +104,10 @@ def admit(paths: Sequence[Path], keys: Sequence[TrustedKey], benchmark: Benchmar
     unranked += [Unranked(each.source, each.name, each.reasons) for each in candidates if each.reasons]
     unranked.sort(key=lambda each: (each.source, each.model or "", each.reasons))
     admitted = sorted(latest.values(), key=lambda each: (each.name, each.result.digest))
-    return Admission(requirements, admitted, unranked, sorted(ignored))
+    requirements = requirements and requirements.with_cases_of([each.result.contents for each in admitted])
+    return Admission(
+        requirements, admitted, unranked, sorted(ignored), [each for each in candidates if each.reasons]
+    )
 
 
 def _source(path: Path) -> str:

@@ -1,7 +1,9 @@
 """The bounds within which an entry's videos must lie."""
 
 import math
+import statistics
 from collections import Counter
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta
@@ -10,6 +12,7 @@ from harness.files import Record
 from harness.results.contents import Contents
 from harness.results.footage import VideoFacts, facts_by_case, repeated_videos
 from harness.results.formatting import some
+from harness.results.quotas import fills
 from harness.results.terms import Rulebook
 
 Range = tuple[Annotated[float, Meta(ge=0)], Annotated[float, Meta(gt=0)]]  # the least and the most
@@ -47,6 +50,14 @@ def loose_bounds(contents: Contents) -> Bounds:
         repeated_share=_raised(len(repeated_videos(contents)) / len(contents.cases), _MORE_REPEATED),
         not_applicable_share=_raised(max(_not_applicable_shares(contents).values()), _MORE_NOT_APPLICABLE),
     )
+
+
+def usual_bounds(entries: Sequence[Contents]) -> Bounds:
+    """For a suite's board without a definition, where a model could otherwise gain by leaving videos unscorable."""
+    if not any(protocol.definition.suite for each in entries for protocol in each.distinct_protocols):
+        return Bounds()
+    usual = statistics.median_low(max(_not_applicable_shares(each).values()) for each in entries)
+    return Bounds(not_applicable_share=_raised(usual, _MORE_NOT_APPLICABLE))
 
 
 def _widened(videos: list[VideoFacts], name: str) -> Range | None:
@@ -88,11 +99,14 @@ def beyond_bounds(contents: Contents, bounds: Bounds) -> list[str]:
 
 
 def _not_applicable_shares(contents: Contents) -> dict[str, float]:
-    """By metric. The cases that a metric is not meant for are the same for every entry, and do not count."""
+    """By metric. The cases that a metric is not meant for are the same for every entry, and do not count.
+
+    Under a quota, it is the share of the quota that is unfilled, however many candidates were tried.
+    """
     rulebook = Rulebook(contents.metrics)
     left_out = Counter(metric for case in contents.cases for metric in rulebook.left_out(case))
     return {
         metric: max(0, sum(row.status == "not_applicable" for row in rows) - left_out[metric])
         / max(1, len(rows) - left_out[metric])
         for metric, rows in contents.rows_by_metric.items()
-    }
+    } | {metric: 1 - fill.kept / fill.wanted for metric, fill in fills(contents).items()}

@@ -1,5 +1,6 @@
 """What a board requires of an entry: by its definition or, where there is none, by the majority of the entries."""
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,9 @@ from msgspec.structs import replace
 
 from harness.attest.result import Result
 from harness.board.benchmark import Benchmark
-from harness.board.bounds import Bounds, beyond_bounds
+from harness.board.bounds import Bounds, beyond_bounds, usual_bounds
+from harness.board.candidates import first_candidates, optional_cases
+from harness.board.drafts import rankable
 from harness.errors import InputError
 from harness.protocol.definition import Metric, ProtocolId
 from harness.protocol.folder import Protocol
@@ -17,6 +20,7 @@ from harness.results.contents import Contents
 from harness.results.footage import facts_by_case
 from harness.results.formatting import some
 from harness.results.rows import CaseRecord
+from harness.results.summary import count_statuses
 from harness.results.terms import Rulebook, Terms, conflicts, most_common, pooled
 
 _USE_A_DEFINITION = "Write a definition with `harness benchmark`, and give it with --benchmark"
@@ -41,23 +45,42 @@ class Requirements:
         lacking = [
             metric for metric, protocol in self.metrics.items() if contents.ids.get(metric) != protocol
         ]
+        optional = self._optional_cases(contents)
+        spared = first_candidates(self.cases, self._metrics_of(contents)) if optional else {}
         lists = {
             "incomplete: it lacks the metrics": lacking,
-            "incomplete: it lacks the cases": [each for each in self.terms if each not in found],
-            "it has cases that are not in the benchmark:": sorted(found - set(self.terms)),
+            "incomplete: it lacks the cases": sorted(self.terms.keys() - found - spared.keys()),
+            "it has cases that are not in the benchmark:": sorted(
+                found - self.terms.keys() - optional.keys()
+            ),
         }
         reasons = [f"{reason} {some(names)}" for reason, names in lists.items() if names]
         if not lacking and found:
-            reasons += self._unmet_terms(contents)
+            reasons += self._unmet_terms(contents, optional)
             reasons += beyond_bounds(contents.narrowed(self.metrics, contents.cases, ()), self.bounds)
         if self.images and any(each.image not in self.images for each in contents.environments):
             reasons.append("it was not scored in an approved container image")
         return reasons
 
-    def _unmet_terms(self, contents: Contents) -> list[str]:
+    def with_cases_of(self, admitted: Sequence[Contents]) -> "Requirements":
+        """The optional cases of these entries too, each described as the first candidate of its group is."""
+        cases = {case.sample_id: case for case in self.cases}
+        for contents in admitted:
+            for sample_id, first in self._optional_cases(contents).items():
+                cases.setdefault(sample_id, replace(cases[first], sample_id=sample_id))
+        return dataclasses.replace(self, cases=[cases[sample_id] for sample_id in sorted(cases)])
+
+    def _metrics_of(self, contents: Contents) -> dict[str, Metric]:
+        return {name: metric for name, metric in contents.metrics.items() if name in self.metrics}
+
+    def _optional_cases(self, contents: Contents) -> dict[str, str]:
+        return optional_cases(contents.cases, self._metrics_of(contents))
+
+    def _unmet_terms(self, contents: Contents, optional: Mapping[str, str]) -> list[str]:
         unmet, unsigned = defaultdict(list), set()
         for case in _with_rates(contents) if self.is_defined else contents.cases:
-            wanted, found = self.terms.get(case.sample_id, {}), self.rulebook.terms(case)
+            wanted = self.terms.get(optional.get(case.sample_id, case.sample_id), {})
+            found = self.rulebook.terms(case)
             for term in self.rulebook.unmet(wanted, found) if self.is_defined else conflicts(wanted, found):
                 unmet[term].append(case.sample_id)
                 unsigned |= {term} if case.is_unrecorded(term) else set()
@@ -71,10 +94,13 @@ class Requirements:
 
 def general_objections(result: Result) -> list[str]:
     """Why no board ranks this result."""
-    counts, shard = result.summary.counts, result.contents.shard
+    counts, shard = count_statuses(rankable(result.contents).rows), result.contents.shard
     checks = (
         (is_draft(result), "draft: its protocol does not pin every weight"),
-        (not result.complete, f"incomplete: {counts.error} rows failed and {counts.missing} are missing"),
+        (
+            counts.error or counts.missing,
+            f"incomplete: {counts.error} rows failed and {counts.missing} are missing",
+        ),
         (shard is not None, "incomplete: it is one shard; merge the shards first"),
         (not result.contents.cases or not result.rows, "incomplete: it has no rows"),
         (
@@ -86,7 +112,7 @@ def general_objections(result: Result) -> list[str]:
 
 
 def is_draft(result: Result) -> bool:
-    return any(standing(protocol) == "draft" for protocol in result.contents.distinct_protocols)
+    return any(standing(protocol) == "draft" for protocol in rankable(result.contents).distinct_protocols)
 
 
 def defined_by(benchmark: Benchmark, voters: Sequence[Result]) -> Requirements:
@@ -127,7 +153,8 @@ def defined_by(benchmark: Benchmark, voters: Sequence[Result]) -> Requirements:
 
 
 def by_majority(voters: Sequence[Result]) -> Requirements:
-    entries = _with_the_most_common_rows([result.contents for result in voters])
+    whole = [rankable(result.contents) for result in voters]
+    entries = _with_the_most_common_rows(list(map(_without_optional_cases, whole)))
     rulebook = Rulebook(entries[0].metrics)
     records = {same[0].sample_id: same for same in zip(*(each.cases for each in entries), strict=True)}
     stated = {name: list(map(rulebook.terms, same)) for name, same in records.items()}
@@ -146,7 +173,16 @@ def by_majority(voters: Sequence[Result]) -> Requirements:
     cases = [pooled([same[place] for place in agreeing]) for same in records.values()]
     carried = [{each.id for each in entries[place].including} for place in agreeing]
     including = [each for each in entries[agreeing[0]].including if all(each.id in ids for ids in carried)]
-    return Requirements("Leaderboard", entries[0].ids, including, cases, terms, rulebook, False)
+    bounds = usual_bounds([each for each in whole if each.ids == entries[0].ids])
+    return Requirements("Leaderboard", entries[0].ids, including, cases, terms, rulebook, False, bounds)
+
+
+def _without_optional_cases(contents: Contents) -> Contents:
+    """Only the cases of what this returns are of use, since its rows are not narrowed."""
+    optional = optional_cases(contents.cases, contents.metrics)
+    return dataclasses.replace(
+        contents, cases=[each for each in contents.cases if each.sample_id not in optional]
+    )
 
 
 def _with_the_most_common_rows(entries: Sequence[Contents]) -> list[Contents]:

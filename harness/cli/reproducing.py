@@ -11,6 +11,7 @@ import harness
 from harness.cli import options as shared
 from harness.cli.agreement import show_agreement
 from harness.cli.printing import SHOWN, say, show, show_json, show_rest, show_table
+from harness.cli.scoring import images
 from harness.results.formatting import figure, number, some
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _PUBLISHED_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
 @click.argument("videos", type=shared.EXISTING)
 @shared.output("The folder for the recomputed rows and the signed audit.")
 @shared.cases
+@images
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Only N cases, drawn from a fresh nonce.")
 @click.option(
     "-p",

@@ -1,7 +1,8 @@
-"""run, validate and demo."""
+"""run, validate, suite and demo."""
 
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,13 @@ from harness.results.formatting import number
 
 if TYPE_CHECKING:
     from harness import Options, Result
+
+images = click.option(
+    "--images",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder of a suite's input images.",
+)
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -41,6 +49,7 @@ def finish(result: "Result", as_json: bool) -> None:
 @click.option("--generation", type=shared.FILE, help="A JSON object of generation settings to declare.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Score every Nth case, from the Ith.")
 @shared.fps
+@images
 @shared.execution
 @shared.as_json
 def run(generation: Path | None, as_json: bool, **arguments: Any) -> None:
@@ -57,6 +66,7 @@ def run(generation: Path | None, as_json: bool, **arguments: Any) -> None:
 @shared.cases
 @shared.metrics
 @shared.fps
+@images
 @shared.as_json
 def validate(as_json: bool, **arguments: Any) -> None:
     """List every problem in the inputs, without loading a model."""
@@ -65,7 +75,28 @@ def validate(as_json: bool, **arguments: Any) -> None:
         show_json({"valid": not problems, "problems": problems})
     else:
         show("\n".join(map(str, problems)) or "No problems.")
+        missing = Counter(metric for each in problems if each.status == "missing" for metric in each.metrics)
+        if missing:
+            show("")
+            show_table(("metric", "missing videos"), sorted(missing.items()))
     sys.exit(InputError.exit_code if problems else 0)
+
+
+@click.command()
+@click.argument("protocol")
+@shared.output("The list, as JSON Lines. It also serves as --cases.")
+def suite(protocol: str, output: Path) -> None:
+    """List the videos that a PROTOCOL's suite asks for: each one's prompt and file name."""
+    from msgspec.json import Encoder
+
+    from harness.api.running import suite_videos
+    from harness.files import write_new
+    from harness.inputs.cases_file import check_output_name
+
+    check_output_name(output)
+    rows = suite_videos(protocol)
+    write_new(output, Encoder().encode_lines(rows))
+    say(f"Listed {len(rows)} videos in {output}")
 
 
 @click.command()
@@ -105,4 +136,4 @@ def scenes(folder: Path, kind: str) -> None:
     say(f"Wrote {write_scenes(demo_scenes() if kind == 'demo' else calibration_scenes(), folder)}")
 
 
-COMMANDS = [run, validate, demo, scenes]
+COMMANDS = [run, validate, suite, demo, scenes]

@@ -61,7 +61,8 @@ def check_claims(
     lacking = {
         each.metric for each in claims if not each.is_mean and (each.sample_id, each.metric) not in rows
     }
-    summary = summarise(contents) if any(claim.is_mean for claim in claims) else None
+    averaged = {metric for claim in claims if claim.is_mean for metric in metrics_behind(claim, totals)}
+    summary = summarise(contents.narrowed(averaged, contents.cases, contents.including)) if averaged else None
     checks = []
     for claim in claims:
         if claim.sample_id is not None:

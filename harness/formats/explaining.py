@@ -1,5 +1,6 @@
 """Find the known variants under which published numbers that differ from ours agree."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -7,9 +8,18 @@ from dataclasses import replace
 import msgspec
 
 from harness.formats.agreement import Agreement, Check, Explanation, Totals, check_claims, metrics_behind
-from harness.formats.claims import Claim
-from harness.formats.variants import COMBINATIONS, PER_VIDEO_SUMS, VARIANTS, Combination, Variant, applying
+from harness.formats.claims import NOT_APPLICABLE, Claim
+from harness.formats.variants import (
+    COMBINATIONS,
+    NO_STATIC_FILTER,
+    PER_VIDEO_SUMS,
+    VARIANTS,
+    Combination,
+    Variant,
+    applying,
+)
 from harness.results.contents import Contents
+from harness.results.quotas import earlier_candidates
 from harness.results.rows import Row
 
 # It scores each metric on the cases with these sample ids, under these variants.
@@ -30,6 +40,7 @@ class Explainer:
         for claim in claims:
             self._claims[claim.metric].append(claim)
         self._rows: dict[tuple[str, Combination], dict[str, Row]] = defaultdict(dict)
+        self._candidates = earlier_candidates(contents).keys()
         self._settled: Choice = {}
         self._tried: dict[str, set[Variant]] = defaultdict(set)
 
@@ -60,9 +71,7 @@ class Explainer:
                 if not check.agrees
             ]
             # No variant brings back a missing video or turns a failure into a number.
-            if differing and not any(
-                isinstance(x, str) for each, _ in differing for x in (each.published, each.ours)
-            ):
+            if differing and all(self._may_be_explained(each) for each, _ in differing):
                 videos = [pair for pair in differing if not pair[1].is_mean]
                 probes[name] = [claim for _, claim in sorted(videos, key=lambda pair: _gap(pair[0]))[-1:]]
         for combination in COMBINATIONS:
@@ -75,6 +84,10 @@ class Explainer:
                 del probes[name]
         self._settled = {metric: () for name in names for metric in self._behind(name)} | self._settled
 
+    def _may_be_explained(self, check: Check) -> bool:
+        was_filtered = check.ours == NOT_APPLICABLE and check.subject in self._candidates
+        return not isinstance(check.published, str) and (was_filtered or not isinstance(check.ours, str))
+
     def _choice(self, name: str, combination: Combination) -> Choice | None:
         """None if one of the variants would change nothing, for then a smaller combination was the same."""
         free = (metric for metric in self._behind(name) if metric not in self._settled)
@@ -82,6 +95,8 @@ class Explainer:
         used = {variant for variants in choice.values() for variant in variants}
         if all(claim.is_mean for claim in self._claims[name]):
             used.discard(PER_VIDEO_SUMS)
+        if not self._candidates:
+            used.discard(NO_STATIC_FILTER)
         return choice if used == set(combination) else None
 
     def _agreeing(
@@ -96,7 +111,12 @@ class Explainer:
                 sample_ids = [
                     row.sample_id
                     for row in self._contents.rows_by_metric[metric]
-                    if row.status == "ok" and row.sample_id not in known and named & {None, row.sample_id}
+                    if (
+                        row.status == "ok"
+                        or (NO_STATIC_FILTER in variants and row.sample_id in self._candidates)
+                    )
+                    and row.sample_id not in known
+                    and named & {None, row.sample_id}
                 ]
                 if _scoring(variants) and sample_ids:
                     wanted[metric] = set(sample_ids)
@@ -141,4 +161,4 @@ def _names(variants: Collection[Variant]) -> list[str]:
 
 
 def _gap(check: Check) -> float:
-    return abs(float(check.published) - float(check.ours))
+    return math.inf if isinstance(check.ours, str) else abs(float(check.published) - float(check.ours))

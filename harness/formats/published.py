@@ -70,26 +70,26 @@ def match_videos(claims: Iterable[Claim], cases: Sequence[Case]) -> list[Claim]:
     """Each claim that names a video gets the sample_id of that video's case."""
     by_file = defaultdict(list)
     for case in cases:
-        by_file[_portable(case.video_name).name].append(case)
+        by_file[portable(case.video_name).name].append(case)
     return [
-        replace(claim, sample_id=_sample_id(claim, by_file[_portable(claim.video_path).name]))
+        replace(claim, sample_id=_sample_id(claim, by_file[portable(claim.video_path).name]))
         if claim.video_path is not None
         else claim
         for claim in claims
     ]
 
 
-def _portable(name: str) -> PurePosixPath:
+def portable(name: str) -> PurePosixPath:
     """Windows writes separators differently, and macOS accents."""
     return PurePosixPath(unicodedata.normalize("NFC", name.replace("\\", "/")))
 
 
 def _sample_id(claim: Claim, namesakes: Sequence[Case]) -> str:
     """The case whose path shares the longest ending with a path from another machine."""
-    path = _portable(str(claim.video_path))
+    path = portable(str(claim.video_path))
 
     def likeness(case: Case) -> tuple[int, bool]:
-        pairs = zip(reversed(path.parts), reversed(_portable(case.video_name).parts), strict=False)
+        pairs = zip(reversed(path.parts), reversed(portable(case.video_name).parts), strict=False)
         return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs))), case.sample_id == claim.sample_id
 
     closest = max(map(likeness, namesakes), default=None)

@@ -7,12 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from harness.inputs.case import Converter
+from harness.inputs.case import Case, Converter
 from harness.inputs.limits import MAX_SIDE
+from harness.protocol.applicability import ONLY_METRICS
 from harness.protocol.derive import derive
 from harness.protocol.folder import Protocol
 
 Settings = dict[str, Any]
+_READ_SAMPLES = ("-0", "-1", "-2", "-3", "-4")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Variant:
     metrics: tuple[str, ...] | None = None  # None stands for all.
     converter: Converter | None = None
     settings: Callable[[Settings], Settings] | None = None  # It is given the protocol's own.
+    fields: Callable[[Case], dict[str, Any]] | None = None  # those that it gives to a case
 
     def applies_to(self, metric: str) -> bool:
         return self.metrics is None or metric in self.metrics
@@ -29,7 +32,7 @@ class Variant:
     @property
     def changes_scores(self) -> bool:
         """Any other variant only reports the same scores in another way."""
-        return bool(self.converter or self.settings)
+        return bool(self.converter or self.settings or self.fields)
 
 
 Combination = tuple[Variant, ...]
@@ -43,6 +46,13 @@ def _antialiased(settings: Settings) -> Settings:
         f"{rules['resize']}_antialiased" if rules["resize"] in ("bilinear", "bicubic") else rules["resize"]
     )
     return settings | {"preprocessing": rules | {"resize": resize}}
+
+
+def _unfiltered(case: Case) -> dict[str, Any]:
+    """VBench itself reads only the samples 0 to 4."""
+    if case.fields.get("static_filter") is not True:
+        return {}
+    return {"static_filter": False} if case.sample_id.endswith(_READ_SAMPLES) else {ONLY_METRICS: []}
 
 
 PER_VIDEO_SUMS = Variant(
@@ -72,7 +82,13 @@ FULL_SIZE_IMAGING = Variant(
     ("vbench_imaging_quality",),
     settings=lambda settings: settings | {"max_side": MAX_SIDE},
 )
-VARIANTS = (PER_VIDEO_SUMS, PORTABLE_CONVERTER, ANTIALIASING, FULL_SIZE_IMAGING)
+NO_STATIC_FILTER = Variant(
+    "no_static_filter",
+    "flickering on the first five samples, static or not, as when VBench's separate filter is not run",
+    ("vbench_temporal_flickering",),
+    fields=_unfiltered,
+)
+VARIANTS = (PER_VIDEO_SUMS, NO_STATIC_FILTER, PORTABLE_CONVERTER, ANTIALIASING, FULL_SIZE_IMAGING)
 # The simplest explanation comes first.
 COMBINATIONS = [each for size in range(len(VARIANTS)) for each in combinations(VARIANTS, size + 1)]
 
@@ -81,8 +97,12 @@ def applying(variants: Iterable[Variant], metric: str) -> Combination:
     return tuple(variant for variant in variants if variant.applies_to(metric))
 
 
-def converter_of(variants: Iterable[Variant]) -> Converter:
-    return next((variant.converter for variant in variants if variant.converter), "standard")
+def varied_case(case: Case, variants: Sequence[Variant]) -> Case:
+    fields = dict(case.fields)
+    for change in (variant.fields for variant in variants if variant.fields):
+        fields |= change(case)
+    converter: Converter = next((variant.converter for variant in variants if variant.converter), "standard")
+    return replace(case, fields=fields, converter=converter)
 
 
 def varied_protocol(protocol: Protocol, variants: Sequence[Variant]) -> Protocol:

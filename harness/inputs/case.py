@@ -12,6 +12,8 @@ from harness.files import Record
 # How YUV becomes RGB. "portable" is FFmpeg's plain C code; it only explains numbers that were never signed.
 Converter = Literal["standard", "portable"]
 PATH_FIELDS = ("video", "source_image", "mask_dir", "reference_video")
+# Only a suite's reader gives a case this field. It holds the number of the case's entry in the pinned list.
+SUITE_LINE = "suite_line"
 # Fields with a meaning of their own. Every other field is a tag.
 KNOWN_FIELDS = frozenset(
     {
@@ -28,6 +30,7 @@ KNOWN_FIELDS = frozenset(
         "mask_count",
         "benchmark_family",
         "only_metrics",
+        SUITE_LINE,
     }
 )
 
@@ -45,6 +48,10 @@ class Case(Record, frozen=True):
         if field not in self.paths:
             raise CaseError(f"the case has no {field}")
         return Path(self.paths[field])
+
+    def with_file(self, field: str, path: str | Path) -> "Case":
+        named = {field: str(path)}
+        return replace(self, fields=self.fields | named, paths=self.paths | named)
 
     @property
     def tags(self) -> dict[str, list[str]]:

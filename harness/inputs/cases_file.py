@@ -13,7 +13,7 @@ from msgspec import Meta
 from harness.errors import InputError
 from harness.files import as_text, locate, video_root
 from harness.inputs import user_files, worldatlas
-from harness.inputs.case import PATH_FIELDS, Case
+from harness.inputs.case import PATH_FIELDS, SUITE_LINE, Case
 
 _Text = Annotated[str, Meta(min_length=1, max_length=4096, pattern="^[^\x00]*$")]
 _Digest = Annotated[str, Meta(pattern="^[0-9a-fA-F]{64}$")]
@@ -41,7 +41,7 @@ def read_cases(path: Path, videos: Path, fps: float | None = None) -> list[Case]
     cases, problems = [], []
     for where, row in user_files.read_rows(path, ("sample_id", "video")):
         try:
-            cases.append(_case(row, path, where, root, fps))
+            cases.append(case_of_row(row, path, where, root, fps))
         except InputError as error:
             problems.append(str(error))
     problems += [f"{path}: {problem}" for problem in repeated_ids(cases)]
@@ -66,7 +66,7 @@ def repeated_ids(cases: list[Case]) -> list[str]:
     ]
 
 
-def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | None) -> Case:
+def case_of_row(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | None) -> Case:
     problem = None
     try:
         if user_files.is_csv(path):
@@ -77,6 +77,7 @@ def _case(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | 
             index = row.pop("index")
             row = {"sample_id": index, "video": f"{index}.mp4"} | row
         fields = {name: value for name, value in row.items() if value is not None and value != ""}
+        fields.pop(SUITE_LINE, None)
         if type(fields.get("sample_id")) is int:
             fields["sample_id"] = str(fields["sample_id"])
         common = msgspec.convert(fields, CommonFields)

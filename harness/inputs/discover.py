@@ -1,9 +1,11 @@
 """Find the videos in a folder."""
 
+import logging
 import os
 import sys
 import unicodedata
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import CaseError, InputError
@@ -14,6 +16,8 @@ from harness.inputs.listing import ANIMATED_OR_STILL, VIDEO_SUFFIXES, Listing
 from harness.inputs.series import in_order
 from harness.inputs.twins import audio_twins
 
+log = logging.getLogger(__name__)
+MAX_LISTED = 50
 _BAD_NAME = (
     "the name is not UTF-8; rename the file"
     if sys.getfilesystemencoding() == "utf-8"
@@ -35,6 +39,13 @@ def discover(videos: Path, fps: float | None = None) -> tuple[list[Case], list[s
         )
         raise InputError(f"{as_text(str(videos))}: no videos ({kinds}). {advice}")
     return cases, [as_text(f"{path.relative_to(root)}: {why}") for path, why in sorted(skipped.items())]
+
+
+def log_skipped(skipped: Sequence[str]) -> None:
+    for line in skipped[:MAX_LISTED]:
+        log.info("skipped %s", line)
+    if len(skipped) > MAX_LISTED:
+        log.info("skipped %d more", len(skipped) - MAX_LISTED)
 
 
 def frame_files(folder: Path) -> list[Path]:

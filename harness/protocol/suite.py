@@ -6,9 +6,6 @@ from msgspec import Meta
 
 from harness.files import Record
 
-# Only a suite's reader gives a case this field. It holds the number of the case's entry in the pinned list.
-SUITE_LINE = "suite_line"
-
 
 class Suite(Record, frozen=True):
     """The protocol's `cases` file is a benchmark's own list, which `reader` matches with the user's videos."""

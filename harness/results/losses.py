@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from harness.inputs.case import SUITE_LINE
 from harness.results.clusters import plain_text
 from harness.results.contents import Contents
 from harness.results.manifest import Model, Shard
-from harness.results.rows import CaseRecord
+from harness.results.quotas import FULL_REASON
+from harness.results.rows import CaseRecord, Row
 from harness.results.terms import Rulebook
 
 
@@ -19,9 +21,8 @@ def lost_inputs(old: Contents, model: Model, cases: Sequence[CaseRecord], shard:
     if old.shard != shard:
         return "of another shard"
     settled = defaultdict(list)  # The rows that failed or were missing are no loss.
-    for row in old.rows:
-        if row.status in ("ok", "not_applicable"):
-            settled[row.sample_id].append(row.metric)
+    for row in _settled_rows(old):
+        settled[row.sample_id].append(row.metric)
     rulebooks = {
         names: Rulebook({name: old.metric(name) for name in names})
         for names in set(map(tuple, settled.values()))
@@ -35,6 +36,21 @@ def lost_inputs(old: Contents, model: Model, cases: Sequence[CaseRecord], shard:
         elif was != now and (lost := _lost_of_case(was, now, rulebooks.get(names))):
             return f"with another {lost[0]} for {was.sample_id}"
     return None
+
+
+def _settled_rows(contents: Contents) -> list[Row]:
+    """The rows that say something of their video. Those of a suite's other groups do not, nor those after a quota."""
+    rulebook = Rulebook(contents.metrics)
+    left_out = {
+        case.sample_id: rulebook.left_out(case) for case in contents.cases if SUITE_LINE in case.fields
+    }
+    return [
+        row
+        for row in contents.rows
+        if row.status in ("ok", "not_applicable")
+        and row.reason != FULL_REASON
+        and row.metric not in left_out.get(row.sample_id, ())
+    ]
 
 
 def _lost_of_case(was: CaseRecord, now: CaseRecord, scored_by: Rulebook | None) -> list[str]:
@@ -51,9 +67,9 @@ def lost_scores(old: Contents, new: Contents) -> str | None:
     """Why the new rows are poorer than the old ones."""
     lost = [
         now
-        for was in old.rows
-        if was.status in ("ok", "not_applicable")
-        and (now := new.rows_by_key[was.sample_id, was.metric]).status not in ("ok", was.status)
+        for was in _settled_rows(old)
+        if (now := new.rows_by_key[was.sample_id, was.metric]).status not in ("ok", was.status)
+        and now.reason != FULL_REASON  # An earlier candidate, which was missing, has taken its place.
     ]
     if lost:
         first = lost[0]

@@ -12,6 +12,8 @@ from harness.files import sha256_json
 from harness.protocol.applicability import ONLY_METRICS, OTHER_METRICS_REASON
 from harness.results.contents import Contents, require_same_protocols
 from harness.results.manifest import Environment
+from harness.results.padding import padded
+from harness.results.quotas import within_quotas
 from harness.results.rows import CaseRecord, Row
 from harness.results.terms import Rulebook
 
@@ -30,6 +32,9 @@ def merge_contents(parts: Sequence[Part]) -> Contents:
     protocols = dict(sorted({name: each for part in every for name, each in part.protocols.items()}.items()))
     rows, cases = _rows(parts), _cases(parts)
     _check_shards(every)
+    for contents in every:
+        added = padded(contents, cases.values()).rows
+        rows = {(row.sample_id, row.metric): row for row in filter(_was_given, added)} | rows
     for sample_id, case in cases.items():
         given = [
             name for name in protocols if (sample_id, name) in rows and _was_given(rows[sample_id, name])
@@ -47,7 +52,7 @@ def merge_contents(parts: Sequence[Part]) -> Contents:
                 raise InputError(
                     f"cannot merge: in {label}, {name} is another file than in an earlier result"
                 )
-    return Contents(
+    merged = Contents(
         model=every[0].model,
         protocols=protocols,
         weights=weights,
@@ -64,6 +69,7 @@ def merge_contents(parts: Sequence[Part]) -> Contents:
         shard=None,
         including=[protocol for contents in every for protocol in contents.including],
     )
+    return within_quotas(merged)
 
 
 def distinct_environments(environments: Iterable[Environment]) -> list[Environment]:

@@ -12,7 +12,9 @@ from harness.protocol.totals import LinearTotal
 from harness.results.contents import Contents
 from harness.results.footage import repeated_videos
 from harness.results.manifest import Aggregate, Counts, Total
+from harness.results.quotas import Fill, fills, places
 from harness.results.rows import CaseRecord, Row
+from harness.results.standard import has_own_cases
 from harness.results.statistics import (
     Estimate,
     Interval,
@@ -51,6 +53,8 @@ class Summary(Record, frozen=True):
     by_tag: dict[str, dict[str, dict[str, Aggregate]]]  # tag, value, metric
     tags_left_out: list[str] = []  # They have too many values to break the summary down by.
     repeated_videos: int = 0  # the cases whose video is that of an earlier case
+    standard_suite: bool | None = None  # None unless a protocol has a suite
+    quotas: dict[str, Fill] = {}  # by metric
 
 
 def summarise(contents: Contents) -> Summary:
@@ -63,7 +67,10 @@ def count_statuses(rows: Sequence[Row]) -> Counts:
 
 
 def observations(contents: Contents, metric: str) -> list[Observation]:
-    return _observations(contents.rows_by_metric[metric], contents.metric(metric), contents.clusters(metric))
+    """The scores that count, each under the name by which it is paired with another result's."""
+    found = _observations(contents.rows_by_metric[metric], contents.metric(metric), contents.clusters(metric))
+    names = places(contents, metric)
+    return [each._replace(case=str(names[each.case])) if each.case in names else each for each in found]
 
 
 def _observations(rows: Sequence[Row], metric: Metric, clusters: Mapping[str, str]) -> list[Observation]:
@@ -100,6 +107,8 @@ class Summariser:
             by_tag={tag: self._by_value(each) for tag, each in groups.items() if len(each) <= MAX_TAG_VALUES},
             tags_left_out=[tag for tag, each in groups.items() if len(each) > MAX_TAG_VALUES],
             repeated_videos=len(repeated_videos(contents)),
+            standard_suite=_is_standard(contents),
+            quotas=fills(contents),
         )
 
     def _sample(self, name: str, rows: Sequence[Row]) -> list[Observation]:
@@ -124,7 +133,10 @@ class Summariser:
         samples = {
             name: self._sample(name, rows[name]) for name in total.coefficients if name not in total.absent
         }
-        if lacking := [name for name in total.coefficients if not samples.get(name)]:
+        lacking = [name for name in total.coefficients if not samples.get(name)]
+        if (suite := total.protocol.definition.suite) and has_own_cases(self.contents, total.protocol):
+            lacking = [suite.title]
+        if lacking:
             return Total(total.protocol.name, None, None, lacking)
         terms = [(coefficient, samples[name]) for name, coefficient in total.coefficients.items()]
         value, interval, clusters = self.estimate(terms, total.constant)
@@ -177,7 +189,13 @@ def _tag_groups(cases: Sequence[CaseRecord]) -> dict[str, dict[str, list[int]]]:
     return dict(sorted(members.items()))
 
 
+def _is_standard(contents: Contents) -> bool | None:
+    with_suites = [each for each in contents.distinct_protocols if each.definition.suite]
+    return not has_own_cases(contents, with_suites[0]) if with_suites else None
+
+
 def _citation(contents: Contents) -> str:
     versions = "+".join(sorted({each.harness_version for each in contents.environments}))
     protocols = "|".join(f"{each.name}@sha256:{each.digest}" for each in contents.distinct_protocols)
-    return f"worldatlas-harness:{versions}|{protocols}|cases:{len(contents.cases)}"
+    cases = "own-cases" if _is_standard(contents) is False else "cases"
+    return f"worldatlas-harness:{versions}|{protocols}|{cases}:{len(contents.cases)}"

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
 import msgspec
@@ -13,16 +13,26 @@ from harness.engine.outcome import Outcome, failure
 from harness.errors import CaseError
 from harness.files import as_text, sha256_bytes, sha256_json
 from harness.inputs.case import PATH_FIELDS
+from harness.inputs.discover import MAX_LISTED
 from harness.results.contents import Contents, overlay_name
 from harness.results.manifest import Model
+from harness.results.quotas import within_quotas
 from harness.results.terms import inputs_read
 from harness.runner.cache import ScoreCache
 from harness.runner.implementations import providers_of
 from harness.runner.plan import Plan
+from harness.runner.quotas import Quotas
 from harness.runner.records import record_of
 from harness.runner.rows import row_of, within_schema
-from harness.runner.validation import CaseState, check_cases, inspect_videos, problems_of
-from harness.runner.work import Executor, MetricSetup, NetworkSetup, Setup
+from harness.runner.validation import (
+    CaseState,
+    check_cases,
+    inspect_videos,
+    missing_by_metric,
+    problems_of,
+    warn_of_lengths,
+)
+from harness.runner.work import Executor, Job, MetricSetup, NetworkSetup, Setup
 from harness.weights.by_metric import obtain_for_metrics, weight_digests
 
 log = logging.getLogger(__name__)
@@ -58,19 +68,20 @@ class Run:
             for metric in state.pending(plan):
                 if cached := cache.get(self._key(state, metric)):
                     state.outcomes[metric] = cached
+        quotas = Quotas(plan, self.states)
+        quotas.advance()
         if reused := sum(not state.pending(plan) and not problems_of([state]) for state in self.states):
             log.info("%d of %d cases need no scoring", reused, len(self.states))
         inspect_videos(plan, self.states)
-        for problem in problems_of(self.states):
-            log.warning("%s", problem)
-        self._score_jobs(executor, cache, batch_size, progress or (lambda done, total: None))
+        self._warn_of_inputs()
+        self._score_jobs(executor, cache, quotas, batch_size, progress or (lambda done, total: None))
         weights: dict[str, dict[str, str]] = {}
         for metric, protocol in plan.protocols.items():
             weights.setdefault(protocol.name, {}).update(digests[metric])
         outcomes = [
             (state, metric, state.outcomes[metric]) for state in self.states for metric in plan.protocols
         ]
-        return Contents(
+        contents = Contents(
             model=model,
             protocols=plan.protocols,
             weights=weights,
@@ -89,17 +100,67 @@ class Run:
             shard=plan.shard,
             including=plan.including,
         )
+        return within_quotas(contents)
+
+    def _warn_of_inputs(self) -> None:
+        """A suite may lack thousands of videos, which are then counted for each metric."""
+        problems = problems_of(self.states)
+        if sum(each.status == "missing" for each in problems) > MAX_LISTED:
+            lines = [
+                *(str(each) for each in problems if each.status != "missing"),
+                *missing_by_metric(self.states),
+            ]
+        else:
+            lines = list(map(str, problems))
+        for line in lines:
+            log.warning("%s", line)
+        warn_of_lengths(self.plan, self.states)
 
     def _score_jobs(
-        self, executor: Executor, cache: ScoreCache, batch_size: int | None, progress: Progress
+        self,
+        executor: Executor,
+        cache: ScoreCache,
+        quotas: Quotas,
+        batch_size: int | None,
+        progress: Progress,
     ) -> None:
-        states = {state.case.sample_id: state for state in self.states}
+        """Without a quota there is one round. A candidate that is passed over counts as done."""
         jobs = [state.job for state in self.states if state.job]
         if not jobs:
             return
         setup = make_setup(self.plan, sorted({metric for job in jobs for metric in job.findings}), batch_size)
-        done, total = 0, sum(job.video.frame_count for job in jobs)
+        frames = {job.case.sample_id: job.video.frame_count for job in jobs}
+        done, total = 0, sum(frames.values())
         progress(done, total)
+        while jobs := self._next_round(quotas):
+            with closing(self._score_round(executor, cache, setup, jobs)) as scored:
+                for state in scored:
+                    if not state.pending(self.plan):
+                        done += frames[state.case.sample_id]
+                        progress(done, total)
+        if done < total:
+            progress(total, total)
+
+    def _next_round(self, quotas: Quotas) -> list[Job]:
+        waiting, jobs = quotas.advance(), []
+        for state in self.states:
+            if job := state.job:
+                due = (
+                    name for name in state.pending(self.plan) if (state.case.sample_id, name) not in waiting
+                )
+                if findings := {name: job.findings[name] for name in due}:
+                    jobs.append(replace(job, findings=findings))
+        return jobs
+
+    def _score_round(
+        self, executor: Executor, cache: ScoreCache, setup: Setup, jobs: Sequence[Job]
+    ) -> Generator[CaseState, None, None]:
+        """Each case as its job is done. Only the networks of this round's metrics are loaded."""
+        states = {state.case.sample_id: state for state in self.states}
+        metrics = {metric for job in jobs for metric in job.findings}
+        setup = replace(
+            setup, metrics={name: each for name, each in setup.metrics.items() if name in metrics}
+        )
         with closing(executor.score(setup, jobs)) as scored:
             for job, outcomes in scored:
                 state = states[job.case.sample_id]
@@ -109,8 +170,7 @@ class Run:
                 if any(state.outcomes[metric].status == "error" for metric in job.findings):
                     for problem in problems_of([state]):
                         log.warning("%s", problem)
-                done += job.video.frame_count
-                progress(done, total)
+                yield state
 
     def _checked(self, state: CaseState, metric: str, outcome: Outcome | None) -> Outcome:
         """The outcome, unless the inputs changed meanwhile or its row would break the protocol's schema."""

@@ -1,8 +1,10 @@
 """Find every input problem before any model loads."""
 
+import logging
 import os
 import queue
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -18,13 +20,17 @@ from harness.engine.rule import NEEDED, Inspection
 from harness.errors import CaseError, InputError, NotApplicableError
 from harness.inputs.case import Case, labels_of
 from harness.inputs.decoder import Decoder
+from harness.inputs.discover import MAX_LISTED
 from harness.inputs.fingerprint import Fingerprint, fingerprint
 from harness.inputs.frames import Pixels, VideoInfo
 from harness.protocol.applicability import reason_left_out
+from harness.results.formatting import counted, some
+from harness.results.standard import length_note
 from harness.runner.implementations import Implementation, implementation_of, providers_of
-from harness.runner.plan import MAX_LISTED, Plan
+from harness.runner.plan import Plan
 from harness.runner.work import Job
 
+log = logging.getLogger(__name__)
 _THREADS = min(8, os.cpu_count() or 1)
 
 
@@ -147,6 +153,31 @@ def inspect_metrics(
                 findings[name][NEEDED] = needed_value(needed, state.outcomes)
     if pending := state.pending(plan):
         state.job = Job(state.case, state.inputs.digests, video, {name: findings[name] for name in pending})
+
+
+def warn_of_lengths(plan: Plan, states: Sequence[CaseState]) -> None:
+    """Say so if a protocol is not meant for videos as long or as short as these."""
+    seconds = []
+    for state in states:
+        scored = (each.details for each in state.outcomes.values() if each.status == "ok")
+        if facts := state.job.video.details() if state.job else next(scored, None):
+            seconds.append(facts["frame_count"] / facts["fps"])
+    for protocol in dict.fromkeys(plan.protocols.values()):
+        if note := length_note(protocol, seconds):
+            log.warning("%s", note)
+
+
+def missing_by_metric(states: Sequence[CaseState]) -> list[str]:
+    """A line for each metric that lacks videos."""
+    missing = defaultdict(list)
+    for state in states:
+        for metric, outcome in state.outcomes.items():
+            if outcome.status == "missing":
+                missing[metric].append(state.case.video_name)
+    return [
+        f"{metric} lacks {counted(len(names), 'video')}: {some(names, 2)}"
+        for metric, names in sorted(missing.items())
+    ]
 
 
 def problems_of(states: Iterable[CaseState]) -> list[Problem]:
