@@ -9,7 +9,7 @@ from harness.attest.names import distinct_names
 from harness.attest.result import Result
 from harness.attest.verification import verify_inputs, verify_result
 from harness.errors import InputError, VerificationError
-from harness.files import video_root
+from harness.inputs.roots import root_of
 from harness.results.compare import Comparison, compare_contents
 from harness.results.merge import merge_contents
 
@@ -36,7 +36,7 @@ def verify(result: StrPath, *, trust: Paths = (), inputs: StrPath | None = None)
     if isinstance(result, Result) and verified.digest != result.digest:
         raise VerificationError(f"{result.path} has been replaced since this result was read")
     if inputs is not None:
-        verify_inputs(verified, video_root(Path(inputs)))
+        verify_inputs(verified, root_of(Path(inputs), verified.contents.inputs))
     return verified
 
 

@@ -12,6 +12,7 @@ from harness.protocol.decision import margin, possible_decisions
 from harness.protocol.definition import DeviceClass, Metric
 from harness.results.contents import Contents
 from harness.results.footage import VideoFacts
+from harness.results.quotas import without_turned
 from harness.results.rows import Row
 from harness.results.statistics import Observation, estimate
 from harness.results.stillness import hides_a_freeze
@@ -34,7 +35,7 @@ def judge(reported: Contents, recomputed: Sequence[Row], device_class: DeviceCla
     """Each recomputed row must be of a case and a metric that `reported` has."""
     same_class = all(each.device_class == device_class for each in reported.environments)
     pairs = defaultdict(list)
-    for row in recomputed:
+    for row in without_turned(reported, recomputed):
         pairs[row.metric].append((reported.rows_by_key[row.sample_id, row.metric], row))
     findings, discrepancies = {}, []
     for name, metric in reported.metrics.items():

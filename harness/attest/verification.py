@@ -35,6 +35,7 @@ from harness.results.contents import Contents
 from harness.results.examples import FRAMES_FOLDER
 from harness.results.footage import facts_of
 from harness.results.manifest import Manifest
+from harness.results.quotas import breaks_a_quota
 from harness.results.rows import CaseRecord, Row, decode_lines
 from harness.results.summary import Summary, summarise
 from harness.results.terms import Rulebook
@@ -94,6 +95,8 @@ def _verify_folder(folder: Path, path: Path, keys: Sequence[TrustedKey]) -> Resu
         summary = summarise(contents)
         manifest = describe(contents, summary, manifest.created)
     _check_left_out(contents)
+    if fault := breaks_a_quota(contents):
+        raise VerificationError(f"{SCORES}: {fault}")
     return Result(path, contents, summary, manifest, signer, digest, list(files))
 
 

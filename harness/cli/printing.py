@@ -62,6 +62,7 @@ def show_rest(items: Sequence[object]) -> None:
 def show_result(result: "Result") -> None:
     from harness.protocol.shipped import standing
     from harness.results.groups import summary_to_show
+    from harness.results.standard import notes_on
     from harness.results.stillness import frozen_note
 
     summary = summary_to_show(result.contents, result.summary)
@@ -92,6 +93,8 @@ def show_result(result: "Result") -> None:
     for protocol in result.contents.distinct_protocols:
         show(f"{protocol.id}: {standing(protocol)}")
     if note := frozen_note(result.contents):
+        show(note)
+    for note in notes_on(result.contents):
         show(note)
     if shard := result.contents.shard:
         show(f"Shard {shard.index}/{shard.count} only.")

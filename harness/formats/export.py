@@ -1,6 +1,6 @@
 """Write results as the original tools do, or as a table of means."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from harness.attest.names import distinct_names
 from harness.attest.result import Result
@@ -14,9 +14,10 @@ from harness.results.groups import summary_to_show
 
 def export_results(results: Sequence[Result], form: str) -> bytes:
     require_same_protocols("export", ((str(result.path), result.contents) for result in results))
-    originals = {
+    originals: dict[str, Callable[[Result], bytes]] = {
         "worldatlas": worldatlas.per_sample_scores,
         "vbench": vbench.eval_results,
+        "vbench-zip": vbench.submission,
         "vmbench-results": vmbench.results_json,
         "vmbench-scores": vmbench.scores_csv,
     }

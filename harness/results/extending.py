@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from harness.inputs.case import SUITE_LINE
 from harness.results.contents import Contents, overlay_name
 from harness.results.merge import distinct_environments
 from harness.results.rows import CaseRecord
@@ -17,7 +18,10 @@ def why_not_kept(earlier: Contents, metrics: Collection[str], cases: Sequence[Ca
         return f"only one of the two has the case {min(odd)}"
     rulebook = Rulebook({name: earlier.metric(name) for name in metrics})
     for was, now in zip(earlier.cases, cases, strict=True):
-        if changes := rulebook.changes(was, now):
+        is_foreign = SUITE_LINE in was.fields and all(
+            len(rulebook.left_out(each)) == len(metrics) for each in (was, now)
+        )
+        if not is_foreign and (changes := rulebook.changes(was, now)):
             return f"{was.sample_id} has another {changes[0]} now"
     return None
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from harness.results.contents import Contents
+from harness.results.standard import has_own_cases
 from harness.results.statistics import Estimate, Linearised, difference, linearise
 from harness.results.summary import observations
 
@@ -24,7 +25,7 @@ def figures_of(contents: Contents) -> dict[str, Figure]:
     totals = {
         name: Figure(total.coefficients, total.constant, True)
         for name, total in contents.totals.items()
-        if not total.absent
+        if not total.absent and not has_own_cases(contents, total.protocol)
     }
     return totals | {
         name: Figure({name: 1.0}, 0.0, contents.metric(name).higher_is_better) for name in contents.protocols

@@ -43,7 +43,7 @@ VARIANTS = {
 
 
 def test_every_field_has_variants():
-    assert KNOWN_FIELDS - {"video"} <= VARIANTS.keys()
+    assert KNOWN_FIELDS - {"video", "suite_line"} <= VARIANTS.keys()  # No cases file can give a suite_line.
 
 
 @pytest.fixture(scope="module")
