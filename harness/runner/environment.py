@@ -24,6 +24,7 @@ _LIBRARIES = (
     "pyiqa",
     "sam2",
     "sentencepiece",
+    "timm",
     "tokenizers",
     "torch",
     "torchvision",

@@ -10,6 +10,7 @@ from harness.signals.objects import KeyframeObjects
 from harness.signals.point_tracks import GridTracks, PointTracks, Tracking, Tracks
 from harness.signals.prompts import CaseMasks, Prompts, inspect_prompts
 from harness.signals.ratings import ClipClasses, FrameQuality, WindowQuality
+from harness.signals.recognition import Caption, ClassLogits, ClassNames, Description
 from harness.signals.regions import Box, Regions, RegionText
 from harness.signals.source_image import source_frame
 from harness.signals.text import TextEmbedding, case_text, cosines
@@ -17,8 +18,12 @@ from harness.signals.text import TextEmbedding, case_text, cosines
 __all__ = [
     "Box",
     "BoxVotes",
+    "Caption",
     "CaseMasks",
+    "ClassLogits",
+    "ClassNames",
     "ClipClasses",
+    "Description",
     "Detections",
     "Dis",
     "DisFlow",
