@@ -1,5 +1,6 @@
 """Optical flow between two frames."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -34,9 +35,10 @@ def require_room(padded: Tensor, tools: Tools, purpose: str = "the correlation v
 @dataclass(frozen=True)
 class _Scaled(NetworkSignal[Value]):
     scale: float = 1  # the network sees the frames at this share of their size
+    picture: Resized | None = None  # what stands for each frame, before that scaling
 
     def input_pixels(self, width: int, height: int) -> float:
-        return width * height * self.scale**2
+        return math.prod(self.picture.size if self.picture else (width, height)) * self.scale**2
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class _Encoded(_Scaled[tuple[Tensor, Tensor]]):
     batch = Batch(cpu=2, cuda=17)
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[tuple[Tensor, Tensor]]:
-        pixels = to_tensor([frame for (frame,) in windows], tools)
+        pixels = to_tensor([frame for (frame,) in windows], tools, self.picture)
         if self.scale != 1:  # a scale factor and not a size: on odd sides the two sample different positions
             pixels = F.interpolate(pixels, scale_factor=self.scale, mode="bilinear")
         padded = pad_to_multiple(pixels, _STRIDE)
@@ -63,7 +65,9 @@ class _PaddedFlow(_Scaled[Tensor]):
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         frames = [(frame,) for pair in windows for frame in pair]
-        pixels, features = zip(*tools.get(_Encoded(self.network, self.scale), frames), strict=True)
+        pixels, features = zip(
+            *tools.get(_Encoded(self.network, self.scale, self.picture), frames), strict=True
+        )
         flows: Tensor = tools.model.flow(
             *(torch.cat(each[side::2]) for each in (pixels, features) for side in (0, 1))
         )
@@ -72,15 +76,25 @@ class _PaddedFlow(_Scaled[Tensor]):
 
 @dataclass(frozen=True)
 class Flow(_Scaled[Tensor]):
-    """Float32 [2, H, W] motion from one frame to the next, x before y, at the video's size and in its pixels."""
+    """Float32 [2, H, W] motion from one frame to the next, x before y, at the video's size and in its pixels.
 
+    With a `picture`, the size and the pixels are the picture's. The `backward` flow leads from the later frame to the
+    earlier, and shares the frames' features. The flow is stretched to the full size, or, `by_factor`, enlarged by
+    1 / `scale`, which leaves an odd side one pixel short. Both ways share the network's call.
+    """
+
+    backward: bool = False
+    by_factor: bool = False
     span = 2
     batch = Batch(cpu=1, cuda=16)
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
-        height, width, _ = windows[0][0].pixels.shape
+        width, height = self.picture.size if self.picture else windows[0][0].pixels.shape[1::-1]
         seen_height, seen_width = int(height * self.scale), int(width * self.scale)
-        padded = torch.stack(tools.get(_PaddedFlow(self.network, self.scale), windows))
+        if self.by_factor:
+            height, width = int(seen_height / self.scale), int(seen_width / self.scale)
+        pairs = [pair[::-1] for pair in windows] if self.backward else windows
+        padded = torch.stack(tools.get(_PaddedFlow(self.network, self.scale, self.picture), pairs))
         flows = F.interpolate(unpad(padded, seen_height, seen_width), (height, width), mode="bilinear")
         flows[:, 0] *= width / seen_width
         flows[:, 1] *= height / seen_height
