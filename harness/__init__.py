@@ -4,10 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from harness.api.boards import export, leaderboard, submit
+    from harness.api.boards import leaderboard, submit
+    from harness.api.comparing import compare
+    from harness.api.exporting import export
     from harness.api.preparing import bind, mask
     from harness.api.published import check_published
-    from harness.api.reading import compare, merge, verify
+    from harness.api.reading import merge, verify
     from harness.api.reproducing import reproduce, upgrade
     from harness.api.running import Options, evaluate, validate
     from harness.api.scorer import Scorer
@@ -44,10 +46,12 @@ __all__ = [
 
 _HOMES = {
     "harness.api.preparing": ("bind", "mask"),
-    "harness.api.boards": ("export", "leaderboard", "submit"),
+    "harness.api.boards": ("leaderboard", "submit"),
+    "harness.api.exporting": ("export",),
     "harness.api.published": ("check_published",),
     "harness.api.reproducing": ("reproduce", "upgrade"),
-    "harness.api.reading": ("compare", "merge", "verify"),
+    "harness.api.reading": ("merge", "verify"),
+    "harness.api.comparing": ("compare",),
     "harness.api.running": ("Options", "evaluate", "validate"),
     "harness.api.scorer": ("Scorer",),
     "harness.api.studies": ("accept_prompts", "align", "generate_prompts", "prompt_coverage"),

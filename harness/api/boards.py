@@ -16,7 +16,6 @@ from harness.board.requirements import defined_by, general_objections
 from harness.board.site import write_site
 from harness.errors import InputError, RefusedError
 from harness.files import pretty_json, write_new
-from harness.formats.export import export_results
 
 
 def define_benchmark(
@@ -64,11 +63,6 @@ def leaderboard(
     board = build_board(admission, views)
     write_site(board, views, Path(output))
     return board
-
-
-def export(results: Paths, form: str, *, trust: Paths = ()) -> bytes:
-    """`form` is worldatlas, vbench, vmbench-results, vmbench-scores, csv, markdown or latex."""
-    return export_results([verify(path, trust=trust) for path in as_list(results)], form)
 
 
 def _rules(

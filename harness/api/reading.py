@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harness.attest.keys import trusted_keys
-from harness.attest.names import distinct_names
 from harness.attest.result import Result
 from harness.attest.verification import verify_inputs, verify_result
 from harness.errors import InputError, VerificationError
 from harness.inputs.roots import root_of
-from harness.results.compare import Comparison, compare_contents
 from harness.results.merge import merge_contents
 
 StrPath = str | os.PathLike[str]  # A Result is one too.
@@ -50,10 +48,3 @@ def merge(results: Paths, output: StrPath, *, trust: Paths = (), overwrite: bool
     contents = merge_contents([(str(each.path), each.contents) for each in parts])
     with claim_for_result(Path(output), overwrite) as folder:
         return folder.write(contents)
-
-
-def compare(first: StrPath, second: StrPath, *, trust: Paths = ()) -> Comparison:
-    """Paired differences, second minus first, by the test that boards rank with."""
-    results = [verify(each, trust=trust) for each in (first, second)]
-    named = zip(results, distinct_names(results), strict=True)
-    return compare_contents(*((str(result.path), result.contents.renamed(name)) for result, name in named))

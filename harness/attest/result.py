@@ -50,6 +50,11 @@ class Result:
     def complete(self) -> bool:
         return self.summary.complete
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is complete, and not just one shard."""
+        return self.complete and not self.contents.shard
+
     def records(self) -> list[dict[str, Any]]:
         """A flat dictionary for each row, with the model, the prompt and the tags.
 

@@ -10,6 +10,8 @@ import click
 from harness import __version__
 from harness.cli import (
     boards,
+    comparing,
+    exporting,
     keys,
     machine,
     metric,
@@ -27,10 +29,31 @@ from harness.errors import HarnessError, InputError, UnavailableError
 
 _PATH_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.ELOOP)
 _INTERRUPTED = 130
+_JOBS = {
+    "Score videos": ("run", "validate", "suite", "bind", "mask"),
+    "Use results": ("compare", "export", "merge"),
+    "Check results": ("verify", "reproduce", "upgrade"),
+    "Submit and rank": ("submit", "leaderboard", "benchmark", "keys"),
+    "Set up this machine": ("demo", "doctor", "weights", "image"),
+    "Build a benchmark": ("protocol", "metric", "prompts", "align", "scenes"),
+}
 
 
 class _Commands(click.Group):
-    """Turns every expected failure into a message and its exit code."""
+    """Lists its commands by job, and turns every expected failure into a message and its exit code."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), _first_sentence(self.commands[name])) for name in names]
+                )
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        for each in cmd.commands.values() if isinstance(cmd, click.Group) else ():
+            each.short_help = _first_sentence(each)  # Click would cut it off at the end of the line.
+        super().add_command(cmd, name)
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         prepare_streams()
@@ -64,6 +87,10 @@ class _Commands(click.Group):
             sys.exit(_INTERRUPTED)
 
 
+def _first_sentence(command: click.Command) -> str:
+    return command.get_short_help_str(limit=sys.maxsize)
+
+
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
@@ -84,6 +111,8 @@ for _module in (
     scoring,
     preparing,
     results,
+    comparing,
+    exporting,
     reproducing,
     boards,
     studies,

@@ -1,7 +1,6 @@
-"""benchmark, submit, leaderboard and export."""
+"""benchmark, submit and leaderboard."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +8,6 @@ import click
 import harness
 from harness.cli import options as shared
 from harness.cli.printing import say, show_json, show_result, show_table
-from harness.cli.worldatlas import export_report
 from harness.results.formatting import number, ranks, span
 
 _benchmark = click.option("--benchmark", type=shared.FILE, help="The benchmark's definition.")
@@ -103,37 +101,4 @@ def leaderboard(as_json: bool, **arguments: Any) -> None:
     sys.exit(0 if board.entries else 1)
 
 
-@click.command()
-@click.argument("results", type=shared.EXISTING, nargs=-1, required=True)
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(
-        [
-            "worldatlas",
-            "worldatlas-report",
-            "vbench",
-            "vmbench-results",
-            "vmbench-scores",
-            "csv",
-            "markdown",
-            "latex",
-        ]
-    ),
-    required=True,
-)
-@click.option(
-    "-o", "--output", type=shared.PATH, help="Write here. Default: stdout. worldatlas-report needs a folder."
-)
-@shared.trust
-def export(results: tuple[Path, ...], form: str, output: Path | None, trust: tuple[Path, ...]) -> None:
-    """Write RESULTS in an original tool's format, or as a table of means."""
-    from harness.files import write_new
-
-    if form == "worldatlas-report":
-        return export_report(results, output, trust)
-    content = harness.export(results, form, trust=trust)
-    write_new(output, content) if output else click.echo(content, nl=False)
-
-
-COMMANDS = [benchmark, submit, leaderboard, export]
+COMMANDS = [benchmark, submit, leaderboard]

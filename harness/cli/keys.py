@@ -11,13 +11,13 @@ from harness.cli.printing import say, show, show_json, show_table
 
 @click.group()
 def keys() -> None:
-    """Your signing key, and the keys that you trust."""
+    """Manage your signing key, and the keys that you trust."""
 
 
 @keys.command("show")
 @shared.as_json
 def show_key(as_json: bool) -> None:
-    """Your key's id and file. The key is made if there is none."""
+    """Show your key's id and file. The key is made if there is none."""
     from harness.attest.keys import own_key, private_key_path
     from harness.files import as_text
 
@@ -43,7 +43,7 @@ def show_key(as_json: bool) -> None:
 )
 @click.option("--pem", is_flag=True, help="As PEM, for openssl.")
 def export(output: Path | None, name: str, roles: Any, pem: bool) -> None:
-    """Your public key, as a trust file that others pass to --trust."""
+    """Write your public key as a trust file that others pass to --trust."""
     from harness.attest.keys import TrustFile, own_key
     from harness.files import pretty_json, write_new
 
@@ -78,7 +78,7 @@ def revoke(keyid: str) -> None:
 @shared.trust
 @shared.as_json
 def list_keys(trust: tuple[Path, ...], as_json: bool) -> None:
-    """The keys that you trust or have revoked."""
+    """List the keys that you trust or have revoked."""
     from harness.attest.keys import trusted_keys
 
     rows = [

@@ -16,6 +16,14 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 trust = click.option("--trust", type=FILE, multiple=True, help="A file of further keys to trust.")
+rename = click.option(
+    "--rename",
+    nargs=2,
+    multiple=True,
+    metavar="OLD NEW",
+    callback=lambda _context, _option, pairs: dict(pairs),
+    help="Show the model or the result OLD under the name NEW.",
+)
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace the folder's result, even by a poorer one."
 )

@@ -22,7 +22,7 @@ def protocol() -> None:
 @protocol.command("list")
 @shared.as_json
 def list_protocols(as_json: bool) -> None:
-    """The shipped protocols."""
+    """List the shipped protocols."""
     from harness.protocol.shipped import overview, shipped_protocols
 
     overviews = [overview(each) for each in shipped_protocols()]
@@ -38,7 +38,7 @@ def list_protocols(as_json: bool) -> None:
 @click.argument("reference", metavar="PROTOCOL")
 @shared.as_json
 def show_protocol(reference: str, as_json: bool) -> None:
-    """A protocol's digest, weights and constants."""
+    """Show a protocol's digest, weights and constants."""
     import msgspec
 
     from harness.protocol.folder import DEFINITION_FILE
@@ -113,7 +113,7 @@ def calibrate(
 def diff(
     old: str, new: str, videos: tuple[Path, ...], cases: Path | None, options: "Options", as_json: bool
 ) -> None:
-    """What changed in weights, constants and schemas and, given videos, in scores and ranks."""
+    """Show what changed in weights, constants and schemas and, given videos, in scores and ranks."""
     import json
 
     from harness.api.reproducing import protocol_effect

@@ -1,4 +1,4 @@
-"""verify, merge and compare."""
+"""verify and merge."""
 
 from pathlib import Path
 from typing import Any
@@ -7,9 +7,8 @@ import click
 
 import harness
 from harness.cli import options as shared
-from harness.cli.printing import say, show, show_json, show_result, show_table
+from harness.cli.printing import say, show_json, show_result
 from harness.cli.scoring import finish
-from harness.results.formatting import number, span
 
 
 @click.command()
@@ -52,44 +51,4 @@ def merge(as_json: bool, **arguments: Any) -> None:
     finish(harness.merge(**arguments), as_json)
 
 
-@click.command()
-@click.argument("first", type=shared.EXISTING)
-@click.argument("second", type=shared.EXISTING)
-@shared.trust
-@shared.as_json
-def compare(first: Path, second: Path, trust: tuple[Path, ...], as_json: bool) -> None:
-    """Paired differences, SECOND minus FIRST, with 95% intervals."""
-    comparison = harness.compare(first, second, trust=trust)
-    if as_json:
-        return show_json(comparison)
-    show(f"first: {comparison.first}; second: {comparison.second}")
-    show_table(
-        (
-            "metric",
-            "first",
-            "second",
-            "difference",
-            "95% interval",
-            "clusters",
-            "pairs",
-            "unpaired",
-            "better",
-        ),
-        (
-            (
-                name,
-                *map(number, (each.first, each.second, each.difference)),
-                span(each.interval),
-                each.clusters,
-                each.pairs,
-                each.unpaired,
-                each.better or "neither",
-            )
-            for name, each in (comparison.metrics | comparison.totals).items()
-        ),
-    )
-    for note in comparison.notes:
-        show(note)
-
-
-COMMANDS = [verify, merge, compare]
+COMMANDS = [verify, merge]

@@ -63,7 +63,7 @@ def prompts() -> None:
 )
 @click.option("--temperature", type=click.FloatRange(0, 2), help="Default: the endpoint's own.")
 def generate(**arguments: Any) -> None:
-    """From CAPTIONS to a sheet of prompts to review. The same command resumes."""
+    """Turn CAPTIONS into a sheet of prompts to review. The same command resumes."""
     made, folder = harness.generate_prompts(**arguments), arguments["output"]
     say(f"{len(made.offered)} of {len(made.candidates)} candidates are in {folder / 'review.csv'}.")
     say("Put yes or no in its column `keep`, then run `harness prompts accept`.")
@@ -82,7 +82,7 @@ def accept(**arguments: Any) -> None:
 @click.argument("cases", type=shared.FILE)
 @shared.as_json
 def stats(cases: Path, as_json: bool) -> None:
-    """What the prompts in CASES cover."""
+    """Show what the prompts in CASES cover."""
     (show_json if as_json else _show_coverage)(harness.prompt_coverage(cases))
 
 

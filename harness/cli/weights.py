@@ -55,7 +55,7 @@ def fetch(references: tuple[str, ...], metrics: tuple[str, ...]) -> None:
 @_also
 @shared.as_json
 def status(folders: tuple[str, ...], as_json: bool) -> None:
-    """Which weights are present, checked by digest."""
+    """Show which weights are present, checked by digest."""
     from harness.weights.store import inventory
 
     entries = inventory(_known(folders))

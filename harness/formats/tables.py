@@ -1,4 +1,4 @@
-"""CSV, Markdown and LaTeX tables in which a user's text stays text."""
+"""CSV and Markdown tables in which a user's text stays text."""
 
 import csv
 import html
@@ -7,16 +7,6 @@ import re
 from collections.abc import Iterable, Sequence
 
 Cell = str | int | float | None
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a row's \\, these two would be read as its options
-    "*": "{*}",
-} | {character: f"\\{character}" for character in "&%$#_{}"}
 
 
 def csv_table(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
@@ -32,36 +22,22 @@ def csv_table(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
     return file.getvalue()
 
 
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], notes: Sequence[str]) -> str:
-    lines = [f"| {' | '.join(map(_markdown, row))} |" for row in (header, *rows)]
-    lines.insert(1, "|---|" + "--:|" * (len(header) - 1))
-    return "\n".join([*lines, *(f"\n{_markdown(note)}" for note in notes)]) + "\n"
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return markdown_grid(list(map(markdown_text, header)), (list(map(markdown_text, row)) for row in rows))
 
 
-def latex_table(header: Sequence[str], rows: Iterable[Sequence[str]], notes: Sequence[str]) -> str:
-    head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *rows))
-    columns = "l" + "r" * (len(header) - 1)
-    table = [
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\hline",
-        head,
-        r"\hline",
-        *body,
-        r"\hline",
-        r"\end{tabular}",
-    ]
-    return "\n".join([*(f"% {_one_line(note)}" for note in notes), *table]) + "\n"
+def markdown_grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of cells that are already Markdown."""
+    lines = [f"| {' | '.join(row)} |\n" for row in (header, *rows)]
+    lines.insert(1, "|---|" + "--:|" * (len(header) - 1) + "\n")
+    return "".join(lines)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f]+", " ", text)
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     """An underscore inside a word is plain text in Markdown, so metric names stay readable."""
-    escaped = re.sub(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", _one_line(text))
+    escaped = re.sub(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", one_line(text))
     return html.escape(escaped, quote=False)
-
-
-def _latex(text: str) -> str:
-    return _one_line(text).translate(str.maketrans(_LATEX))

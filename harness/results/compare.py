@@ -1,27 +1,27 @@
-"""Paired differences between two results under the same protocols."""
+"""Paired differences between results under the same protocols."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
-from harness.errors import InputError, ProtocolMismatchError
+from harness.errors import ProtocolMismatchError
 from harness.files import Record
-from harness.protocol.definition import Metric
+from harness.results.aligning import aligned
 from harness.results.contents import Contents, require_same_protocols
 from harness.results.footage import unlike_footage
-from harness.results.formatting import some
+from harness.results.formatting import counted, listed
 from harness.results.groups import groups_of, label
-from harness.results.pairing import Figure, Scores, figures_of, paired_test
-from harness.results.rows import CaseRecord
-from harness.results.statistics import Interval
-from harness.results.terms import Rulebook, conflicts, pooled
+from harness.results.labels import FigureLabel, figure_labels
+from harness.results.pairing import Scores, common_cases, figures_of, leaders, paired_test
+from harness.results.statistics import Interval, estimate_of
+from harness.results.stillness import frozen_note
+from harness.results.verdict import verdict_on
 
 Side = Literal["first", "second"]
 _SIDES: tuple[Side, Side] = ("first", "second")
 
 
 class Difference(Record, frozen=True):
-    """Second minus first, on the cases that both scored."""
+    """Second minus first, on the cases that all the results scored."""
 
     protocol: str
     pairs: int
@@ -34,68 +34,128 @@ class Difference(Record, frozen=True):
     better: Side | None = None  # None if they cannot be told apart
 
 
+class Standing(Record, frozen=True):
+    """One metric or total of every result, on the cases that all scored. Without such a case, the lists are empty."""
+
+    title: str
+    higher_is_better: bool
+    means: list[float]
+    intervals: list[Interval | None]
+    leaders: list[int]  # The position of the best result, then those that cannot be told apart from it.
+    against_first: list[Difference]  # for each result after the first
+
+
 class Comparison(Record, frozen=True):
+    """`metrics` and `totals` compare two results: `first`, and `second`, which is the last one given."""
+
     first: str
     second: str
     metrics: dict[str, Difference]
     totals: dict[str, Difference]
     notes: list[str]
+    models: list[str]
+    standings: dict[str, Standing]  # Totals come first.
+    verdict: list[str]  # in sentences
 
 
-def compare_contents(first: tuple[str, Contents], second: tuple[str, Contents]) -> Comparison:
-    """Each result comes with the label that messages give it."""
-    require_same_protocols("compare", [first, second])
-    (_, a), (_, b) = first, second
-    shared = {metric: a.metric(metric) for metric in a.protocols if metric in b.protocols}
+class Compared(NamedTuple):
+    """A metric or total, and the results as they are compared on it."""
+
+    name: str
+    group: str
+    label: FigureLabel
+    views: list[Contents]
+
+    @property
+    def key(self) -> str:
+        return label(self.group, self.name)
+
+    @property
+    def title(self) -> str:
+        return f"{self.label.title} ({self.group})" if self.group else self.label.title
+
+
+def on_one_footing(parties: Sequence[tuple[str, Contents]]) -> list[Contents]:
+    """The results with the metrics that all have. Each comes with the label that messages give it."""
+    require_same_protocols("compare", parties)
+    results = [contents for _, contents in parties]
+    shared = {name: each for name, each in results[0].metrics.items() if all(name in r.ids for r in results)}
     if not shared:
-        lines = [
-            f"  {label}: {each.id}" for label, side in (first, second) for each in side.distinct_protocols
-        ]
+        lines = [f"  {name}: {each.id}" for name, side in parties for each in side.distinct_protocols]
         raise ProtocolMismatchError(
             "\n".join(["cannot compare: the results have no metric in common.", *lines])
         )
-    cases = _cases_together(a, b, shared)
-    views = [side.narrowed(shared, cases, [*a.including, *b.including]) for side in (a, b)]
-    metrics, totals = dict[str, Difference](), dict[str, Difference]()
-    ours, theirs = map(groups_of, views)
-    for group in sorted(ours.keys() & theirs.keys()):
-        pair = [ours[group], theirs[group]]
-        count, of_theirs = len({case.sample_id for each in pair for case in each.cases}), figures_of(pair[1])
-        for name, figure in figures_of(pair[0]).items():
-            if name in of_theirs:
-                key = label(group, name) if len(ours | theirs) > 1 else name
-                (metrics if name in shared else totals)[key] = _difference(name, figure, pair, count)
-    names = (a.model.name, b.model.name) if a.model.name != b.model.name else (first[0], second[0])
-    notes = unlike_footage(dict(zip(names, views, strict=True)))
-    for name, side in sorted(zip(names, (a, b), strict=True), key=lambda pair: pair[0]):
-        if alone := [metric for metric in side.protocols if metric not in shared]:
-            notes.append(f"Not compared, since only {name} has them: {', '.join(alone)}.")
-    return Comparison(a.model.name, b.model.name, metrics, totals, notes)
+    return aligned(results, shared)
 
 
-def _cases_together(a: Contents, b: Contents, metrics: Mapping[str, Metric]) -> list[CaseRecord]:
-    """The cases of either result, with what both say of them. They must not contradict each other."""
-    records = defaultdict(list)
-    for case in (*a.cases, *b.cases):
-        records[case.sample_id].append(case)
-    if len(records) == len(a.cases) + len(b.cases):
-        raise InputError("cannot compare: the results have no sample_id in common")
-    rulebook, conflicting = Rulebook(metrics), defaultdict(list)
-    for sample_id, pair in sorted(records.items()):
-        for term in conflicts(rulebook.terms(pair[0]), rulebook.terms(pair[-1])):
-            conflicting[term].append(sample_id)
-    if conflicting:
-        causes = "; ".join(f"the {term} differs in {some(ids)}" for term, ids in conflicting.items())
-        raise InputError(f"cannot compare results of different cases: {causes}")
-    return [pooled(pair) for _, pair in sorted(records.items())]
+def compared_figures(views: Sequence[Contents]) -> Iterator[Compared]:
+    """In the order of reading, and group by group where a protocol forbids pooling."""
+    grouped = [groups_of(each) for each in views]
+    for group in (group for group in grouped[0] if all(group in each for each in grouped)):
+        own = [each[group] for each in grouped]
+        figures = [figures_of(each) for each in own]
+        for name, described in figure_labels(own[0]).items():
+            if all(name in each for each in figures):
+                yield Compared(name, group if len(set().union(*grouped)) > 1 else "", described, own)
 
 
-def _difference(name: str, figure: Figure, views: list[Contents], cases: int) -> Difference:
-    protocol = views[0].protocol_of(name).name
-    paired = paired_test(*(Scores(view, figure) for view in views))
-    if paired is None:
-        return Difference(protocol, 0, cases)
-    better = None if paired.winner is None else _SIDES[paired.winner]
-    return Difference(
-        protocol, paired.pairs, cases - paired.pairs, paired.first, paired.second, *paired.difference, better
+def compare_contents(results: Sequence[Contents], views: Sequence[Contents]) -> Comparison:
+    """`views` are the `results` on one footing. Their models' names must differ."""
+    models, figures = [each.model.name for each in results], list(compared_figures(views))
+    standings = {each.key: _standing(each) for each in figures}
+    last = {each.key: standings[each.key].against_first[-1] for each in figures}
+    totals = {each.key: last[each.key] for each in figures if each.label.is_total}
+    return Comparison(
+        first=models[0],
+        second=models[-1],
+        metrics={key: each for key, each in last.items() if key not in totals},
+        totals=totals,
+        notes=_notes(results, views),
+        models=models,
+        standings=standings,
+        verdict=verdict_on(
+            models, [(each.title, each.leaders, last[key].clusters) for key, each in standings.items()]
+        ),
     )
+
+
+def _standing(compared: Compared) -> Standing:
+    views, figure = compared.views, figures_of(compared.views[0])[compared.name]
+    protocol, scores = views[0].protocol_of(compared.name).name, [Scores(each, figure) for each in views]
+    cases, count = common_cases(scores), len({case.sample_id for each in views for case in each.cases})
+    differences = []
+    for other in scores[1:]:
+        if cases and (paired := paired_test(scores[0], other, cases)):
+            better = None if paired.winner is None else _SIDES[paired.winner]
+            means = (paired.first, paired.second)
+            differences.append(
+                Difference(protocol, paired.pairs, count - paired.pairs, *means, *paired.difference, better)
+            )
+        else:
+            differences.append(Difference(protocol, 0, count))
+    estimates = [estimate_of(each.on(cases)) for each in scores] if cases else []
+    values = [each.value for each in estimates]
+    return Standing(
+        compared.title,
+        figure.higher_is_better,
+        values,
+        [each.interval for each in estimates],
+        leaders(scores, values, cases) if cases else [],
+        differences,
+    )
+
+
+def _notes(results: Sequence[Contents], views: Sequence[Contents]) -> list[str]:
+    notes = unlike_footage({each.model.name: each for each in views})
+    for whole, view in sorted(zip(results, views, strict=True), key=lambda pair: pair[0].model.name):
+        name = whole.model.name
+        if alone := [metric for metric in whole.protocols if metric not in view.protocols]:
+            notes.append(f"Not compared, since {name} has them but not every result does: {listed(alone)}.")
+        if lost := len({row.sample_id for row in view.rows if row.status in ("error", "missing")}):
+            notes.append(
+                f"{name} has {counted(lost, 'failed or missing video')}. Where a case has no score, it is left out of "
+                "every result, which favours the one that lost it."
+            )
+        if frozen := frozen_note(view):
+            notes.append(f"{name}: {frozen}")
+    return notes

@@ -23,6 +23,11 @@ def figure(value: float | str | None) -> str:
     return "-" if value is None else value if isinstance(value, str) else f"{value:.6g}"
 
 
+def listed(names: Sequence[str]) -> str:
+    """All of a list, as a sentence gives it."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def some(names: Sequence[str], shown: int = 3) -> str:
     """The first few of a list that may be long."""
     return ", ".join(names[:shown]) + (f" and {len(names) - shown} more" if len(names) > shown else "")

@@ -1,7 +1,7 @@
 """The one test of whether two results differ: paired by case, and clustered. `compare` and boards share it."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 from harness.results.contents import Contents
@@ -64,16 +64,35 @@ class Paired(NamedTuple):
     winner: int | None  # 0 or 1 for the one that is significantly better
 
 
-def paired_test(first: Scores, second: Scores) -> Paired | None:
-    """On the cases that both scored; None if there are none. Both must have the same clusters."""
+def common_cases(results: Sequence[Scores]) -> list[frozenset[str]] | None:
+    """For each metric of the figure, the cases that every result scored. None if some metric has none."""
     common = [
-        ours if ours == theirs else ours & theirs
-        for ours, theirs in zip(first.cases, second.cases, strict=True)
+        reduce(lambda ours, theirs: ours if ours == theirs else ours & theirs, cases)
+        for cases in zip(*(each.cases for each in results), strict=True)
     ]
-    if not all(common):
+    return common if all(common) else None
+
+
+def paired_test(
+    first: Scores, second: Scores, cases: Sequence[frozenset[str]] | None = None
+) -> Paired | None:
+    """On these cases, or else on those that both scored; None if there are none. Both need the same clusters."""
+    cases = cases or common_cases([first, second])
+    if not cases:
         return None
-    means = first.on(common), second.on(common)
+    means = first.on(cases), second.on(cases)
     gap, winner = difference(*means), None
     if gap.interval and (gap.interval[0] > _ROUNDING or gap.interval[1] < -_ROUNDING):
         winner = int((gap.value > 0) == first.figure.higher_is_better)
-    return Paired(min(map(len, common)), means[0].value, means[1].value, gap, winner)
+    return Paired(min(map(len, cases)), means[0].value, means[1].value, gap, winner)
+
+
+def leaders(
+    results: Sequence[Scores], means: Sequence[float], cases: Sequence[frozenset[str]] | None = None
+) -> list[int]:
+    """The position of the best mean, and then those of the results that it is not significantly better than."""
+    best = means.index((max if results[0].figure.higher_is_better else min)(means))
+    tests = {
+        place: paired_test(results[best], each, cases) for place, each in enumerate(results) if place != best
+    }
+    return [best, *(place for place, paired in tests.items() if paired is None or paired.winner != 0)]

@@ -52,8 +52,11 @@ def linearise(terms: WeightedSamples, constant: float = 0.0) -> Linearised:
 
 
 def estimate(terms: WeightedSamples, constant: float = 0.0, confidence: float = CONFIDENCE) -> Estimate:
-    value, influences = linearise(terms, constant)
-    return _with_interval(value, math.hypot(*influences), len(influences), confidence)
+    return estimate_of(linearise(terms, constant), confidence)
+
+
+def estimate_of(mean: Linearised, confidence: float = CONFIDENCE) -> Estimate:
+    return _with_interval(mean.value, math.hypot(*mean.influences), len(mean.influences), confidence)
 
 
 def difference(first: Linearised, second: Linearised) -> Estimate:

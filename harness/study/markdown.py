@@ -11,7 +11,7 @@ def markdown_tables(alignment: Alignment) -> str:
             [name, *(f"{number(each.rho)} ({span(each.interval)})" for each in row.values())]
             for name, row in table.items()
         ]
-        return markdown_table(["Metric", *next(iter(table.values()))], rows, [])
+        return markdown_table(["Metric", *next(iter(table.values()))], rows)
 
     accuracies = [
         [
@@ -25,7 +25,7 @@ def markdown_tables(alignment: Alignment) -> str:
     header = ["Metrics", "Accuracy", "95% interval", "Pairs", "Rating ties", "Metric ties"]
     sections = {
         "Spearman's rho with the ratings (95% interval)": correlations(alignment.spearman),
-        "Pairwise accuracy, ties left out": markdown_table(header, accuracies, []),
+        "Pairwise accuracy, ties left out": markdown_table(header, accuracies),
         "Spearman's rho between metrics (95% interval)": correlations(alignment.between_metrics),
     }
     return "\n".join(f"## {title}\n\n{table.rstrip()}\n" for title, table in sections.items())
