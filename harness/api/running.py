@@ -23,6 +23,7 @@ from harness.results.formatting import some
 from harness.results.manifest import Model
 from harness.results.padding import foreign_cases, padded
 from harness.results.summary import MAX_TAG_VALUES
+from harness.runner.example_frames import with_example_frames
 from harness.runner.local import LocalExecutor
 from harness.runner.plan import (
     Plan,
@@ -141,11 +142,12 @@ def write_run(run: Run, model: Model, output: Path, options: Options, overwrite:
         cases = sorted([*run.cases, *others], key=lambda case: case.sample_id)
         folder.check_run(run.plan.ids, model, cases, run.plan.shard)
         contents = score(run, model, options, on_first_score=lambda: folder.begin(run.plan.ids))
+        contents = with_example_frames(contents, run.states, options.cache)
         if earlier and others:
             names = {case.video for case in others}
             kept = {name: digest for name, digest in earlier.inputs.items() if name in names}
             contents = replace(padded(contents, others), inputs=kept | contents.inputs)
-        result = folder.write(contents)
+        result = folder.write(contents, run.plan.root)
     _warn_if_constant(result.contents)
     if repeats := repeated_videos(result.contents):
         pairs = [f"{copy} is {original}" for copy, original in repeats.items()]

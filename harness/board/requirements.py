@@ -16,6 +16,7 @@ from harness.errors import InputError
 from harness.protocol.definition import Metric, ProtocolId
 from harness.protocol.folder import Protocol
 from harness.protocol.shipped import standing
+from harness.results.causes import unscored_videos
 from harness.results.contents import Contents
 from harness.results.footage import facts_by_case
 from harness.results.formatting import some
@@ -99,7 +100,7 @@ def general_objections(result: Result) -> list[str]:
         (is_draft(result), "draft: its protocol does not pin every weight"),
         (
             counts.error or counts.missing,
-            f"incomplete: {counts.error} rows failed and {counts.missing} are missing",
+            f"incomplete: {unscored_videos(rankable(result.contents))}",
         ),
         (shard is not None, "incomplete: it is one shard; merge the shards first"),
         (not result.contents.cases or not result.rows, "incomplete: it has no rows"),

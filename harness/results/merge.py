@@ -66,6 +66,7 @@ def merge_contents(parts: Sequence[Part]) -> Contents:
         ],
         inputs=inputs,
         overlays={name: image for contents in every for name, image in contents.overlays.items()},
+        frames={name: image for contents in every for name, image in contents.frames.items()},
         shard=None,
         including=[protocol for contents in every for protocol in contents.including],
     )
