@@ -23,6 +23,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from benchmarks.peers.install import make_importable
+from benchmarks.peers.worldatlas_board_peer import anchors
 from harness.inputs.case import Case
 from harness.protocol.folder import Protocol
 
@@ -66,7 +67,7 @@ def prompt_alignment(protocol: Protocol, files: Files, device: str) -> Peer:
 
     @torch.inference_mode()
     def score(case: Case) -> float:
-        pixels = processor([Image.fromarray(each) for each in _anchors(case)], return_tensors="pt")
+        pixels = processor([Image.fromarray(each) for each in anchors(case)], return_tensors="pt")
         tokens = tokeniser([case.fields["prompt"]], truncation=True, max_length=77, return_tensors="pt")
         output = model(**pixels.to(device), **tokens.to(device))
         return float((output.image_embeds @ output.text_embeds[0]).clamp(0, 1).mean())
@@ -87,7 +88,7 @@ def perceptual_quality(protocol: Protocol, files: Files, device: str) -> Peer:
 
     @torch.inference_mode()
     def score(case: Case) -> float:
-        pixels = torch.from_numpy(np.stack(_anchors(case))).permute(0, 3, 1, 2).contiguous().to(device) / 255
+        pixels = torch.from_numpy(np.stack(anchors(case))).permute(0, 3, 1, 2).contiguous().to(device) / 255
         scores = torch.cat([quality(pixels), looks(pixels) / 10]).clamp(0, 1)
         return statistics.fmean(round(each, 4) for each in scores.flatten().tolist())
 
@@ -126,12 +127,6 @@ def transformers_tokeniser() -> Any:
     vocabulary = {names.get(piece, piece): number for piece, number in SimpleTokenizer().encoder.items()}
     lines = gzip.decompress(Path(default_bpe()).read_bytes()).decode().split("\n")[1 : 1 + _MERGES]
     return CLIPTokenizer(vocabulary, [tuple(line.split()) for line in lines])
-
-
-def _anchors(case: Case) -> Any:
-    from benchmarks.peers.worldatlas_board_peer import anchors
-
-    return anchors(case)
 
 
 def _transformers_model(path: Path) -> Any:

@@ -1,7 +1,9 @@
 """`harness doctor --published`: score a published clip, and compare with the scores published for it."""
 
+import json
 import shutil
 import tempfile
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -23,7 +25,7 @@ def check_clip(
     """A finding for the clip, and one for each published score. A file that cannot be had stops only its metrics."""
     if unknown := [name for name in metrics if name not in clip.scores]:
         raise InputError(f"the clip has no published {', '.join(unknown)}; it has {', '.join(clip.scores)}")
-    offered = select_metrics(references or [clip.protocol])
+    offered = select_metrics(references) if references else _default_metrics(clip)
     names = [name for name in clip.scores if not metrics or name in metrics]
     protocols = {name: offered[name] for name in names if name in offered}
     if not protocols:
@@ -38,12 +40,18 @@ def check_clip(
         return
     with tempfile.TemporaryDirectory() as folder:
         # The store names a file by its digest, but a video is recognised by its suffix.
-        plan = make_plan(Path(shutil.copyfile(stored, Path(folder, file_name))), ready, None)
+        video, cases = Path(shutil.copyfile(stored, Path(folder, file_name))), Path(folder, "cases.jsonl")
+        cases.write_text(json.dumps({"sample_id": video.stem, "video": file_name, "prompt": clip.prompt}))
+        plan = make_plan(Path(folder), ready, cases)
         contents = score_variants(plan, clip.variants, options)
     claims = [Claim(name, clip.scores[name], plan.cases[0].sample_id) for name in ready]
     for check in check_claims(claims, contents, {}):
         reason = contents.rows_by_metric[check.metric][0].reason
         yield Finding(check.metric, "ok" if check.agrees else "failed", reason or _comparison(check))
+
+
+def _default_metrics(clip: PublishedClip) -> dict[str, Protocol]:
+    return dict(ChainMap(*(select_metrics([reference]) for reference in clip.protocols)))
 
 
 def _lacking_files(protocols: Mapping[str, Protocol]) -> dict[str, str]:

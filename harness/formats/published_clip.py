@@ -1,7 +1,8 @@
 """A generated video with the scores that VBench's own code gave it on the trained weights.
 
 The FastVideo project (hao-ai-lab/FastVideo, Apache-2.0) published both at the commit below: the video as
-`fastvideo/tests/eval/asset/ltx2.mp4`, and the scores in `fastvideo/tests/eval/reference_scores/`.
+`fastvideo/tests/eval/asset/ltx2.mp4`, and the scores in `fastvideo/tests/eval/reference_scores/`. The prompt is
+the `text_prompt` of its `ltx2.metadata.json`.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ _COMMIT = "2f3d4074064e4d86f99dc784ebbaa296e6f5925f"
 @dataclass(frozen=True)
 class PublishedClip:
     file: Weight
-    protocol: str
+    prompt: str
+    protocols: tuple[str, ...]  # A metric is scored under the first of these that has it.
     variants: Combination  # how the publisher's run differed from the protocol
     scores: dict[str, float]  # raw values, by metric
 
@@ -31,7 +33,11 @@ LTX2 = PublishedClip(
         size=1_526_926,
         licence="Apache-2.0",
     ),
-    "vbench_quality_v1",
+    "A warm sunny backyard. The camera starts in a tight cinematic close-up of a woman and a man in their 30s, "
+    "facing each other with serious expressions. The woman, emotional and dramatic, says softly, "
+    "\"That's it... Dad's lost it. And we've lost Dad.\" The man exhales, slightly annoyed: "
+    '"Stop being so dramatic, Jess."',
+    ("vbench_quality_v1", "vbench_v1"),
     (PORTABLE_CONVERTER,),
     {
         "vbench_aesthetic_quality": 0.5733335614204407,

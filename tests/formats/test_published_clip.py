@@ -48,7 +48,7 @@ def publish(server, video, tmp_path, monkeypatch):
     def publish(error=0.0):
         server.files["/clip.mp4"] = video.read_bytes()
         scores = {FLICKERING: flickering(portable_frames(video)) + error, IMAGING: 0.5, "vbench_color": 1.0}
-        clip = replace(published_clip.LTX2, file=file, protocol=str(path.parent), scores=scores)
+        clip = replace(published_clip.LTX2, file=file, protocols=(str(path.parent),), scores=scores)
         monkeypatch.setattr(published_clip, "LTX2", clip)
 
     return publish

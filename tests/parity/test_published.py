@@ -48,3 +48,5 @@ def test_doctor_has_the_published_values_and_digest(reference):
     assert LTX2.scores == {claim.metric: claim.value for claim in claims if claim.is_mean}
     clip = reference / "published" / "videos" / LTX2.file.source.file
     assert (sha256_file(clip), clip.stat().st_size) == (LTX2.file.sha256, LTX2.file.size)
+    metadata = json.loads((reference / "published" / "ltx2.metadata.json").read_text())
+    assert LTX2.prompt == metadata["text_prompt"]
