@@ -29,7 +29,6 @@ class MotionMagnitude(Rule[LimitedFlow]):
     def finish(self) -> Measurement:
         medians = on_host(self._medians, "flow")
         details = {
-            "frame_indices": list(range(len(medians))),
             "pair_medians": rounded(medians.tolist()),
             "frame_size": self._size,
         }

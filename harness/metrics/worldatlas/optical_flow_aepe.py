@@ -45,7 +45,6 @@ class OpticalFlowAepe(Rule[Settings]):
     def finish(self) -> Measurement:
         errors = on_host(self._errors, "flow")
         details = {
-            "frame_indices": list(range(len(errors))),
             "pair_errors": rounded(errors.tolist()),
             "frame_size": self._size,
         }

@@ -10,7 +10,18 @@ import numpy as np
 from torch import Tensor
 
 from harness.metrics.worldatlas.sampling import Sampled, frame_details, inspect_window, sampled_frames
-from harness.sdk import CaseError, Measurement, OnDemand, Pixels, Ramp, Rule, Signal, Tools, Window, rounded
+from harness.sdk import (
+    Measurement,
+    NotApplicableError,
+    OnDemand,
+    Pixels,
+    Ramp,
+    Rule,
+    Signal,
+    Tools,
+    Window,
+    rounded,
+)
 from harness.sdk.signals import Distortion, on_host
 
 
@@ -68,7 +79,7 @@ class SharpnessRetention(Rule[Settings]):
             reason = (
                 "flat opening: the first sampled frames have no edges, so there is no sharpness to retain"
             )
-            raise CaseError(reason, details | {"flat_opening": True})
+            raise NotApplicableError(reason, details | {"flat_opening": True})
         retention = statistics.fmean(min(1, energy / baseline) for energy in energies[opening:])
         scored = iter(on_host(self._distortions, "BRISQUE").tolist())
         distortions = [
