@@ -3,15 +3,18 @@
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from harness.api.reading import Names, Paths, StrPath, as_list, as_names, verify
-from harness.attest.archive import pack, unpacked
-from harness.attest.keys import TrustedKey, read_trust_file, trusted_keys
-from harness.attest.result import MANIFEST, Result
+from harness.attest.keys import OWN_KEY_NAME, TrustedKey, read_trust_file, trusted_keys
+from harness.attest.result import Result
+from harness.attest.submission import archive_of, archive_without_frames
 from harness.attest.verification import verify_result
 from harness.board.admission import admit, guard
 from harness.board.benchmark import Benchmark, benchmark_like, read_benchmark
-from harness.board.board import Board, build_board, views_of
+from harness.board.board import build_board, views_of
+from harness.board.downloads import downloads_of
+from harness.board.records import Board
 from harness.board.requirements import defined_by, general_objections
 from harness.board.site import write_site
 from harness.errors import InputError, RefusedError
@@ -36,9 +39,17 @@ def define_benchmark(
 
 
 def submit(
-    result: StrPath, output: StrPath, *, benchmark: StrPath | None = None, trust: Paths = ()
+    result: StrPath,
+    output: StrPath,
+    *,
+    benchmark: StrPath | None = None,
+    trust: Paths = (),
+    frames: bool = True,
 ) -> Result:
-    """Run the board's checks, then write the archive to send."""
+    """Run the board's checks, then write the archive to send.
+
+    Without `frames`, the archive holds no picture of any video. Its rows are the same, and it is signed again.
+    """
     definition, keys = _rules(benchmark, trust, [result])
     verified = verify_result(Path(result), keys)
     guard([verified], definition)
@@ -47,21 +58,29 @@ def submit(
         reasons += defined_by(definition, [verified]).objections(verified)
     if reasons:
         raise RefusedError("\n  ".join([f"the board would not rank {verified.path}:", *reasons]))
-    with unpacked(verified.path, MANIFEST) as folder:
-        write_new(Path(output), pack(folder, [*verified.files, MANIFEST]))
+    write_new(Path(output), archive_of(verified) if frames else archive_without_frames(verified))
     return verify_result(Path(output), keys)
 
 
 def leaderboard(
-    results: Paths, output: StrPath, *, benchmark: StrPath | None = None, trust: Paths = ()
+    results: Paths,
+    output: StrPath,
+    *,
+    benchmark: StrPath | None = None,
+    trust: Paths = (),
+    signer: str = "the board's publisher",
 ) -> Board:
-    """Write the site, CSV and JSON. `results` are folders, archives and audits, in any order."""
+    """Write the site, CSV and JSON. `results` are folders, archives and audits, in any order.
+
+    `signer` is what the board calls your own key, where no trust file names it.
+    """
     results = as_list(results)
     definition, keys = _rules(benchmark, trust, results)
+    keys = [replace(key, name=signer) if key.name == OWN_KEY_NAME else key for key in keys]
     admission = admit(list(map(Path, results)), keys, definition)
-    views = views_of(admission)
-    board = build_board(admission, views)
-    write_site(board, views, Path(output))
+    views, downloads = views_of(admission), downloads_of(admission)
+    board = build_board(admission, views, downloads)
+    write_site(board, admission, views, downloads, Path(output))
     return board
 
 

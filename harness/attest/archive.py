@@ -5,7 +5,7 @@ import stat
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
@@ -18,12 +18,12 @@ MAX_EXPANSION = 200  # times the archive's size; rows compress by about 10
 _ALWAYS_ALLOWED_BYTES = 16 << 20
 
 
-def pack(folder: Path, names: Iterable[str]) -> bytes:
+def pack(files: Mapping[str, bytes]) -> bytes:
     """The same files always give the same archive."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as zipped:
-        for name in sorted(names):
-            zipped.writestr(zipfile.ZipInfo(name), (folder / name).read_bytes(), zipfile.ZIP_DEFLATED)
+        for name in sorted(files):
+            zipped.writestr(zipfile.ZipInfo(name), files[name], zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
 

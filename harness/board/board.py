@@ -1,72 +1,30 @@
 """The board's tables, from verified rows only."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from harness.board.admission import Admission, Assurance, Candidate, IgnoredAudit, Unranked
+from harness.board.admission import Admission, Candidate
+from harness.board.downloads import archive_name, report_name
 from harness.board.ranking import rank_ranges
-from harness.files import Record
-from harness.protocol.definition import ProtocolId
-from harness.protocol.shipped import Standing, standing
+from harness.board.records import Board, Entry, NotRanked, Place, Ranking
+from harness.files import sha256_bytes
+from harness.protocol.shipped import standing
+from harness.results.causes import causes_of
 from harness.results.contents import Contents
 from harness.results.footage import unlike_footage
 from harness.results.formatting import some
+from harness.results.groups import label
+from harness.results.labels import figure_labels
 from harness.results.manifest import Aggregate
 from harness.results.pairing import Figure, Scores, figures_of
-from harness.results.statistics import Interval
+from harness.results.sections import Section, sections_of
+from harness.results.stillness import frozen_note, frozen_videos, rewarding_metrics
 from harness.results.summary import MAX_TAG_VALUES, Summary, summarise
 
-
-class Entry(Record, frozen=True):
-    result: str  # its digest
-    model: str  # No two entries have the same.
-    signer: str
-    keyid: str
-    assurance: Assurance
-    auditors: list[str]
-    execution: str
-    report: str  # its page, from the site's folder
-    by_tag: dict[str, dict[str, dict[str, Aggregate]]]  # tag, value, metric
-
-
-class Place(Record, frozen=True):
-    rank: (
-        int | None
-    )  # one more than the number of entries that are significantly better; None without a score
-    rank_range: tuple[int, int] | None  # the best and the worst that the tests leave possible
-    result: str
-    keyid: str
-    model: str
-    mean: float | None
-    interval: Interval | None
-    clusters: int
-    scored: int
-    not_applicable: int
-
-
-class Ranking(Record, frozen=True):
-    metric: str  # or a total
-    protocol: ProtocolId
-    standing: Standing
-    higher_is_better: bool
-    places: list[Place]  # the best mean first
-
-
-class Board(Record, frozen=True):
-    format: Literal[2]
-    name: str
-    cases: int
-    rankings: list[Ranking]
-    entries: list[Entry]
-    unranked: list[Unranked]
-    ignored_audits: list[IgnoredAudit]
-    notes: list[str]
-
-    def entry_of(self, place: Place) -> Entry:
-        return next(each for each in self.entries if (each.result, each.keyid) == (place.result, place.keyid))
+_CAUSES = 10  # An entry's report lists more.
 
 
 class View(NamedTuple):
@@ -75,6 +33,7 @@ class View(NamedTuple):
     entry: Entry
     contents: Contents
     summary: Summary
+    sections: list[Section]  # Every view has the same groups, since its tags are the board's.
 
 
 def views_of(admission: Admission) -> list[View]:
@@ -84,29 +43,35 @@ def views_of(admission: Admission) -> list[View]:
             contents = each.result.contents.narrowed(required.metrics, required.cases, required.including)
             contents = contents.renamed(each.name)
             summary = summarise(contents)
-            views.append(View(_entry(each, summary, admission.admitted), contents, summary))
+            sections = sections_of(contents, summary)
+            views.append(View(_entry(each, contents, sections, admission), contents, summary, sections))
     return views
 
 
-def build_board(admission: Admission, views: Sequence[View]) -> Board:
+def build_board(admission: Admission, views: Sequence[View], downloads: Mapping[str, bytes]) -> Board:
     required = admission.requirements
-    figures = figures_of(views[0].contents) if views else {}
+    entries = [view.entry for view in views]
+    groups = list(zip(*(view.sections for view in views), strict=True))
     return Board(
         format=2,
         name=required.name if required else "Leaderboard",
         cases=len(required.cases) if required else 0,
-        rankings=[_ranking(name, figure, views) for name, figure in figures.items()],
-        entries=[view.entry for view in views],
-        unranked=admission.unranked,
+        rankings=[ranking for sections in groups for ranking in _rankings(entries, sections)],
+        entries=entries,
+        unranked=_not_ranked(admission),
         ignored_audits=admission.ignored_audits,
         notes=_notes(admission.admitted, views) if views else [],
+        why_no_total={first.group: why for first, *_ in groups if (why := _why_no_total(first.contents))},
+        downloads={name: sha256_bytes(content) for name, content in downloads.items()},
     )
 
 
-def _entry(candidate: Candidate, summary: Summary, everyone: Sequence[Candidate]) -> Entry:
+def _entry(
+    candidate: Candidate, contents: Contents, sections: Sequence[Section], admission: Admission
+) -> Entry:
     result = candidate.result
     places = {f"{each.execution} on {each.device_class}" for each in result.contents.environments}
-    signed_twice = sum(each.result.digest == result.digest for each in everyone) > 1
+    frozen = frozen_videos(contents)
     return Entry(
         result=result.digest,
         model=candidate.name,
@@ -115,26 +80,97 @@ def _entry(candidate: Candidate, summary: Summary, everyone: Sequence[Candidate]
         assurance=candidate.assurance,
         auditors=sorted(candidate.auditors),
         execution=", ".join(sorted(places)),
-        report=f"reports/{result.digest}{f'-{result.signer.keyid}' if signed_twice else ''}.html",
-        by_tag=summary.by_tag,
+        report=report_name(candidate, admission),
+        archive=archive_name(candidate, admission),
+        frozen_share=frozen.share if frozen else None,
+        by_tag=_by_tag(sections),
     )
 
 
-def _ranking(name: str, figure: Figure, views: Sequence[View]) -> Ranking:
-    places = [_place(view, name, figure) for view in views]
-    scored = [(place, view) for place, view in zip(places, views, strict=True) if place.mean is not None]
+def _by_tag(sections: Sequence[Section]) -> dict[str, dict[str, dict[str, Aggregate]]]:
+    found: dict[str, dict[str, dict[str, Aggregate]]] = {}
+    for group, _, summary in sections:
+        for tag, values in summary.by_tag.items():
+            for value, metrics in values.items():
+                labelled = {label(group, name): each for name, each in metrics.items()}
+                found.setdefault(tag, {}).setdefault(value, {}).update(labelled)
+    return found
+
+
+def _not_ranked(admission: Admission) -> list[NotRanked]:
+    entries = [
+        NotRanked(each.source, None, each.reasons) for each in admission.unranked if each.model is None
+    ]
+    entries += [
+        NotRanked(
+            each.source,
+            each.name,
+            each.reasons,
+            [cause for cause in causes_of(each.result.contents) if cause.status != "not_applicable"][
+                :_CAUSES
+            ],
+            each.result.digest,
+            each.result.signer.name,
+            each.result.signer.keyid,
+            report_name(each, admission),
+            archive_name(each, admission),
+        )
+        for each in admission.refused
+    ]
+    return sorted(entries, key=lambda each: (each.source, each.model or "", each.reasons, each.report or ""))
+
+
+def _why_no_total(contents: Contents) -> str | None:
+    if any(not total.absent for total in contents.totals.values()):
+        return None
+    labels = figure_labels(contents)
+    if widest := next((name for name, each in labels.items() if each.is_total), None):
+        absent = some(sorted(contents.totals[widest].absent))
+        return f"There is no total, because {labels[widest].title} needs metrics that this board lacks: {absent}."
+    return (
+        "There is no total, because the board's protocols define none. "
+        "A plain average would mix scales that mean different things."
+    )
+
+
+def _rankings(entries: Sequence[Entry], sections: Sequence[Section]) -> list[Ranking]:
+    """`sections` are each entry's of one group."""
+    group, contents, summary = sections[0]
+    figures = figures_of(contents)
+    return [
+        Ranking(
+            metric=name,
+            protocol=contents.protocol_of(name).id,
+            standing=standing(contents.protocol_of(name)),
+            higher_is_better=each.higher_is_better,
+            places=_places(entries, sections, name, figures[name]),
+            title=each.title,
+            description=each.description,
+            is_total=each.is_total,
+            rewards_stillness=bool(rewarding_metrics(contents, name)),
+            group=group,
+            cases=summary.cases,
+        )
+        for name, each in figure_labels(contents).items()
+        if name in figures
+    ]
+
+
+def _places(entries: Sequence[Entry], sections: Sequence[Section], name: str, figure: Figure) -> list[Place]:
+    places = [
+        (_place(entry, each, name, figure), each) for entry, each in zip(entries, sections, strict=True)
+    ]
+    scored = [(place, section) for place, section in places if place.mean is not None]
     scored.sort(key=lambda pair: (pair[0].mean or 0) * (-1 if figure.higher_is_better else 1))
-    ranges = rank_ranges([Scores(view.contents, figure) for _, view in scored])
+    ranges = rank_ranges([Scores(section.contents, figure) for _, section in scored])
     ranked = [
         replace(place, rank=each[0], rank_range=each) for (place, _), each in zip(scored, ranges, strict=True)
     ]
-    protocol = views[0].contents.protocol_of(name)
-    unscored = [place for place in places if place.mean is None]
-    return Ranking(name, protocol.id, standing(protocol), figure.higher_is_better, ranked + unscored)
+    return ranked + [place for place, _ in places if place.mean is None]
 
 
-def _place(view: View, name: str, figure: Figure) -> Place:
-    entry, summary = view.entry, view.summary
+def _place(entry: Entry, section: Section, name: str, figure: Figure) -> Place:
+    summary = section.summary
     if name in summary.metrics:
         mean, found = summary.metrics[name].mean, summary.metrics[name]
         interval, clusters = found.interval, found.clusters
@@ -142,6 +178,7 @@ def _place(view: View, name: str, figure: Figure) -> Place:
         total = summary.totals[name]
         mean, interval, clusters = total.value, total.interval, total.clusters
     scored = min(summary.metrics[metric].counts.ok for metric in figure.coefficients)
+    frozen = frozen_videos(section.contents, name)
     return Place(
         None,
         None,
@@ -153,6 +190,7 @@ def _place(view: View, name: str, figure: Figure) -> Place:
         clusters,
         scored,
         summary.cases - scored,
+        frozen.share if frozen else None,
     )
 
 
@@ -160,14 +198,25 @@ def _notes(admitted: Sequence[Candidate], views: Sequence[View]) -> list[str]:
     """What a reader of the ranks must know, and what the board leaves out."""
     notes = unlike_footage({view.entry.model: view.contents for view in views})
     by_videos, by_extra_metric = defaultdict(list), defaultdict(list)
-    for candidate, (entry, contents, summary) in zip(admitted, views, strict=True):
+    drafts = set()
+    for candidate, (entry, contents, summary, _) in zip(admitted, views, strict=True):
+        if note := frozen_note(contents):
+            notes.append(f"{entry.model}: {note}")
         if summary.repeated_videos:
             notes.append(
                 f"{entry.model}: {summary.repeated_videos} of its {summary.cases} videos are repeated."
             )
         by_videos[tuple(case.inputs.get("video") for case in contents.cases)].append(entry.model)
         for metric in candidate.result.contents.protocols.keys() - contents.protocols.keys():
-            by_extra_metric[metric].append(entry.model)
+            protocol = candidate.result.contents.protocols[metric]
+            if protocol.is_draft:
+                drafts.add(protocol.metrics[metric].title)
+            else:
+                by_extra_metric[metric].append(entry.model)
+    if drafts:
+        notes.append(
+            f"These are not ranked, because their weights have no digest on record: {', '.join(sorted(drafts))}."
+        )
     notes += [
         f"These entries have the same videos: {', '.join(names)}."
         for names in by_videos.values()

@@ -8,7 +8,7 @@ import click
 import harness
 from harness.cli import options as shared
 from harness.cli.printing import say, show_json, show_result, show_table
-from harness.results.formatting import number, ranks, span
+from harness.results.formatting import counted, number, ranks, span
 
 _benchmark = click.option("--benchmark", type=shared.FILE, help="The benchmark's definition.")
 
@@ -40,6 +40,11 @@ def benchmark(**arguments: Any) -> None:
 @click.argument("result", type=shared.EXISTING)
 @shared.output("The ZIP archive to write.")
 @_benchmark
+@click.option(
+    "--frames/--no-frames",
+    default=True,
+    help="Keep the report's pictures of your videos, or leave them all out.",
+)
 @shared.trust
 @shared.as_json
 def submit(as_json: bool, **arguments: Any) -> None:
@@ -53,10 +58,19 @@ def submit(as_json: bool, **arguments: Any) -> None:
 @click.argument("results", type=shared.EXISTING, nargs=-1, required=True)
 @shared.output("The folder for the site, CSV and JSON.")
 @_benchmark
+@click.option(
+    "--signer",
+    default="the board's publisher",
+    show_default=True,
+    metavar="NAME",
+    help="The board gives your own key this name, unless a trust file names it.",
+)
 @shared.trust
 @shared.as_json
 def leaderboard(as_json: bool, **arguments: Any) -> None:
     """Rank RESULTS: folders, submitted archives, and audits of them."""
+    from harness.results.groups import label
+
     board = harness.leaderboard(**arguments)
     if as_json:
         show_json(board)
@@ -76,7 +90,7 @@ def leaderboard(as_json: bool, **arguments: Any) -> None:
             ),
             (
                 (
-                    ranking.metric,
+                    label(ranking.group, ranking.metric),
                     each.rank or "-",
                     ranks(each.rank_range),
                     each.model,
@@ -93,6 +107,8 @@ def leaderboard(as_json: bool, **arguments: Any) -> None:
         )
     for each in board.unranked:
         say(f"not ranked: {each.source}: {'; '.join(each.reasons)}")
+        for cause in each.causes:
+            say(f"  {counted(cause.videos, 'video')}, such as {cause.examples[0]}: {cause.reason}")
     for audit in board.ignored_audits:
         say(f"audit not counted: {audit.source}: {audit.reason}")
     for note in board.notes:

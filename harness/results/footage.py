@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from harness.inputs.case import SUITE_LINE
 from harness.results.contents import Contents
 from harness.results.rows import Row
 
@@ -56,7 +57,11 @@ def pixel_digests(rows: Iterable[Row]) -> dict[str, tuple[str, ...]]:
 def repeated_videos(contents: Contents) -> dict[str, str]:
     """Each case whose file or decoded pixels are those of an earlier case, with the first such case."""
     pixels, first_with, repeats = pixel_digests(contents.rows), dict[object, str](), {}
+    # A suite may list a prompt twice, and then its videos may serve both lines.
+    lines: dict[str | None, int] = {}
     for case in contents.cases:
+        if (line := case.fields.get(SUITE_LINE)) and lines.setdefault(case.prompt, line) != line:
+            continue
         marks = [mark for mark in (case.inputs.get("video"), pixels.get(case.sample_id)) if mark]
         original = next((first_with[mark] for mark in marks if mark in first_with), case.sample_id)
         first_with.update(dict.fromkeys(marks, original))

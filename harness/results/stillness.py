@@ -41,10 +41,13 @@ def hides_a_freeze(claimed: Row, found: Row) -> bool:
 
 
 def _picture_change(row: Row) -> float | None:
-    parts = [row.details] if PICTURE_CHANGE in row.details else row.details.get("clips")
-    if row.status != "ok" or not parts or not isinstance(parts, list):
+    if row.status != "ok":
         return None
-    changes = [part.get(PICTURE_CHANGE) if isinstance(part, dict) else None for part in parts]
+    if isinstance(own := row.details.get(PICTURE_CHANGE), int | float):
+        return own
+    if not (clips := row.details.get("clips")) or not isinstance(clips, list):
+        return None
+    changes = [clip.get(PICTURE_CHANGE) if isinstance(clip, dict) else None for clip in clips]
     numbers = [change for change in changes if isinstance(change, int | float)]
     return max(numbers) if numbers == changes else None
 
