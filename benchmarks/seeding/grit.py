@@ -121,6 +121,8 @@ def _follow_grammar(state: State, sizes: Architecture) -> None:
         elif name.startswith(LAYERS) and tensor.dim() == 2:
             tensor[:, :count] = 0
     state[POSITIONS][:, :count] = state[WORDS][:, :count] = 0
+    # Without this gain, the logits of two allowed pieces are often equal to within float32's rounding.
+    state[f"{last}output.LayerNorm.weight"][count:] *= 100
     inward, outward = state[f"{last}intermediate.dense.weight"], state[f"{last}output.dense.weight"]
     inward[:count] = state[f"{last}intermediate.dense.bias"][:count] = outward[:, :count] = 0
     inward[:count, :count] = 20 * (torch.eye(count) - 1 / count)
