@@ -41,6 +41,8 @@ Combination = tuple[Variant, ...]
 def _antialiased(settings: Settings) -> Settings:
     if "max_side" in settings:  # Imaging quality has a resize of its own.
         return settings | {"antialias": True}
+    if "max_short_side" in settings:  # So have the detector's dimensions.
+        return settings | {"resize": "torch_antialiased"}
     rules = settings["preprocessing"]
     resize = (
         f"{rules['resize']}_antialiased" if rules["resize"] in ("bilinear", "bicubic") else rules["resize"]
@@ -73,6 +75,9 @@ ANTIALIASING = Variant(
         "vbench_imaging_quality",
         "vbench_temporal_style",
         "vbench_overall_consistency",
+        "vbench_object_class",
+        "vbench_multiple_objects",
+        "vbench_spatial_relationship",
     ),
     settings=_antialiased,
 )

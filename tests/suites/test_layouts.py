@@ -171,6 +171,15 @@ def test_other_folders_and_cases_are_the_users_own(quick, tmp_path):
     assert (case.fields["object"], "suite_line" in case.fields) == ("duck", False)
 
 
+def test_a_spreadsheets_spelling_and_a_single_video(quick, tmp_path):
+    video = put(tmp_path / "a hen-0.mp4")
+    assert list(cases_in(video, quick)) == ["a hen-0"]
+    (tmp_path / "own.csv").write_text("sample_id,video,static_filter\na,a hen-0.mp4,TRUE\n")
+    assert cases_in(tmp_path, quick, tmp_path / "own.csv")["a"].fields["static_filter"] == "true"
+    (tmp_path / "listed.csv").write_text("Video;Prompt\na hen-0.mp4;a\xa0hen\n", encoding="utf-8-sig")
+    assert cases_in(tmp_path, quick, tmp_path / "listed.csv")["object_class/a hen-0"].path("video") == video
+
+
 def test_own_cases_need_no_list_but_the_suites_names_do(tmp_path, become, monkeypatch):
     become("offline")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

@@ -84,7 +84,7 @@ def _from_folder(request: Request, settings: Settings) -> FoundCases:
 
 def _list_for_names(request: Request, stems: Sequence[str]) -> Prompts | None:
     samples = [each for each in stems if folders.BY_PROMPT.fullmatch(each) or folders.BY_LINE.fullmatch(each)]
-    if not samples:
+    if not samples or not request.videos.is_dir():
         return None
     return _pinned_list(request, needed=len(samples) >= _MANY or any(" " in each for each in samples))
 
@@ -93,7 +93,11 @@ def _pinned_list(request: Request, needed: bool) -> Prompts | None:
     """An offline machine may lack the list, and can still score what is plainly not the suite."""
     try:
         return Prompts(request.pinned_list())
-    except UnavailableError:
+    except UnavailableError as error:
+        if needed and request.cases:
+            raise UnavailableError(
+                f"{error}\n  {request.cases} needs it all the same, since it may list the suite's videos."
+            ) from None
         if needed:
             raise
     log.info("the suite's list is out of reach, and these are too few videos for one of its groups")
@@ -133,7 +137,10 @@ def _from_cases_file(request: Request, path: Path, settings: Settings) -> FoundC
         raise InputError(
             f"{path} holds your own cases, so give each its source_image there, and leave out --images"
         )
-    return FoundCases(root, read_cases(path, request.videos, request.fps))
+    cases = read_cases(path, request.videos, request.fps)
+    for fields in (case.fields for case in cases if isinstance(case.fields.get("static_filter"), str)):
+        fields["static_filter"] = fields["static_filter"].lower()  # A spreadsheet writes TRUE.
+    return FoundCases(root, cases)
 
 
 def _suite_cases(

@@ -35,16 +35,18 @@ def gives_lines(rows: Rows) -> bool:
 
 def lists_the_suite(rows: Rows, prompts: Prompts) -> bool:
     """A few of the suite's prompts, as own cases may well have, do not make a file a list of its samples."""
+    if gives_lines(rows):
+        return True
     known = [(row, entries) for _, row in rows if (entries := _with_prompt(row.get("prompt"), prompts))]
     if 2 * len(known) <= len(rows):
-        return gives_lines(rows) and not any("prompt" in row for _, row in rows)
+        return False
     given = [(name, row[name], entries) for row, entries in known for name in RULE_INPUTS if row.get(name)]
     if any(all(each.inputs.get(name) != value for each in entries) for name, value, entries in given):
         return False
     covered = Counter(entry.group for entry in {each for _, entries in known for each in entries})
     covers_a_group = any(2 * count >= len(prompts.groups[group]) for group, count in covered.items())
     numbers_samples = all(_sample_of(row) is not None for row, _ in known)
-    return gives_lines(rows) or covers_a_group or (numbers_samples and not given)
+    return covers_a_group or (numbers_samples and not given)
 
 
 def match_rows(
@@ -85,7 +87,7 @@ def match_rows(
 
 
 def _with_prompt(prompt: Any, prompts: Prompts) -> list[Entry]:
-    return prompts.with_text(prompt.strip()) if isinstance(prompt, str) else []
+    return prompts.with_text(prompt) if isinstance(prompt, str) else []
 
 
 def _entries_of(row: _Row, prompts: Prompts) -> Sequence[Entry]:
@@ -97,7 +99,8 @@ def _entries_of(row: _Row, prompts: Prompts) -> Sequence[Entry]:
         entry = prompts.entries[row.line - 1]
         if row.prompt and entry not in entries:
             raise ValueError(
-                f"line {row.line} of the suite, counted from 1, is {entry.prompt!r}, not this prompt"
+                f"line {row.line} of the suite, counted from 1, is {entry.prompt!r}, not this prompt. "
+                "Give the original text as `prompt`, or none"
             )
         return [entry]
     if not entries:

@@ -53,7 +53,7 @@ class Prompts:
         listed = read_document(path, list[_Listed], "VBench's list of prompts")
         try:
             self.entries = [
-                Entry(line, same_form(each.prompt_en), each.dimension, _inputs(each), each.image_name)
+                Entry(line, each.prompt_en, each.dimension, _inputs(each), each.image_name)
                 for line, each in enumerate(listed, 1)
             ]
         except (KeyError, TypeError) as error:
@@ -62,17 +62,17 @@ class Prompts:
         self._by_text: dict[str, list[Entry]] = defaultdict(list)
         for entry in self.entries:
             self.groups[entry.group].append(entry)
-            self._by_text[entry.prompt].append(entry)
+            self._by_text[_plain(entry.prompt)].append(entry)
         self.dimensions = {name for entry in self.entries for name in entry.dimensions}
 
     def with_text(self, text: str) -> list[Entry]:
         """Two texts of the standard suite each belong to two groups."""
-        return self._by_text.get(same_form(text), [])
+        return self._by_text.get(_plain(text), [])
 
 
-def same_form(text: str) -> str:
-    """Some file systems store an accent apart from its letter."""
-    return unicodedata.normalize("NFC", text)
+def _plain(text: str) -> str:
+    """Some file systems store an accent apart from its letter, and spreadsheets change spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _inputs(listed: _Listed) -> dict[str, Any]:
