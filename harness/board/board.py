@@ -1,6 +1,5 @@
 """The board's tables, from verified rows only."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,20 +7,19 @@ from msgspec.structs import replace
 
 from harness.board.admission import Admission, Candidate
 from harness.board.downloads import archive_name, report_name
+from harness.board.notes import notes_on_entries, why_no_total
 from harness.board.ranking import rank_ranges
 from harness.board.records import Board, Entry, NotRanked, Place, Ranking
 from harness.files import sha256_bytes
 from harness.protocol.shipped import standing
-from harness.results.causes import causes_of
+from harness.results.causes import Cause, causes_of, not_applicable_counts
 from harness.results.contents import Contents
-from harness.results.footage import unlike_footage
-from harness.results.formatting import some
 from harness.results.groups import label
 from harness.results.labels import figure_labels
 from harness.results.manifest import Aggregate
 from harness.results.pairing import Figure, Scores, figures_of
 from harness.results.sections import Section, sections_of
-from harness.results.stillness import frozen_note, frozen_videos, rewarding_metrics
+from harness.results.stillness import frozen_videos, rewarding_metrics
 from harness.results.summary import MAX_TAG_VALUES, Summary, summarise
 
 _CAUSES = 10  # An entry's report lists more.
@@ -34,6 +32,14 @@ class View(NamedTuple):
     contents: Contents
     summary: Summary
     sections: list[Section]  # Every view has the same groups, since its tags are the board's.
+
+
+class _Side(NamedTuple):
+    """One entry within one group."""
+
+    entry: Entry
+    section: Section
+    not_applicable: dict[str, int]  # by metric
 
 
 def views_of(admission: Admission) -> list[View]:
@@ -61,7 +67,7 @@ def build_board(admission: Admission, views: Sequence[View], downloads: Mapping[
         unranked=_not_ranked(admission),
         ignored_audits=admission.ignored_audits,
         notes=_notes(admission.admitted, views) if views else [],
-        why_no_total={first.group: why for first, *_ in groups if (why := _why_no_total(first.contents))},
+        why_no_total={first.group: why for first, *_ in groups if (why := why_no_total(first.contents))},
         downloads={name: sha256_bytes(content) for name, content in downloads.items()},
     )
 
@@ -92,7 +98,7 @@ def _by_tag(sections: Sequence[Section]) -> dict[str, dict[str, dict[str, Aggreg
     for group, _, summary in sections:
         for tag, values in summary.by_tag.items():
             for value, metrics in values.items():
-                labelled = {label(group, name): each for name, each in metrics.items()}
+                labelled = {label(group, name): each for name, each in metrics.items() if each.counts.ok}
                 found.setdefault(tag, {}).setdefault(value, {}).update(labelled)
     return found
 
@@ -106,9 +112,7 @@ def _not_ranked(admission: Admission) -> list[NotRanked]:
             each.source,
             each.name,
             each.reasons,
-            [cause for cause in causes_of(each.result.contents) if cause.status != "not_applicable"][
-                :_CAUSES
-            ],
+            _failures(each.result.contents),
             each.result.digest,
             each.result.signer.name,
             each.result.signer.keyid,
@@ -120,30 +124,33 @@ def _not_ranked(admission: Admission) -> list[NotRanked]:
     return sorted(entries, key=lambda each: (each.source, each.model or "", each.reasons, each.report or ""))
 
 
-def _why_no_total(contents: Contents) -> str | None:
-    if any(not total.absent for total in contents.totals.values()):
-        return None
-    labels = figure_labels(contents)
-    if widest := next((name for name, each in labels.items() if each.is_total), None):
-        absent = some(sorted(contents.totals[widest].absent))
-        return f"There is no total, because {labels[widest].title} needs metrics that this board lacks: {absent}."
-    return (
-        "There is no total, because the board's protocols define none. "
-        "A plain average would mix scales that mean different things."
-    )
+def _failures(contents: Contents) -> list[Cause]:
+    return [cause for cause in causes_of(contents) if cause.status != "not_applicable"][:_CAUSES]
+
+
+def _notes(admitted: Sequence[Candidate], views: Sequence[View]) -> list[str]:
+    ranked = {view.entry.model: view.contents for view in views}
+    return notes_on_entries(ranked, {each.name: each.result.contents for each in admitted}) + [
+        f"There is no breakdown by {tag}, which has more than {MAX_TAG_VALUES} values."
+        for tag in views[0].summary.tags_left_out
+    ]
 
 
 def _rankings(entries: Sequence[Entry], sections: Sequence[Section]) -> list[Ranking]:
     """`sections` are each entry's of one group."""
     group, contents, summary = sections[0]
     figures = figures_of(contents)
+    sides = [
+        _Side(entry, each, not_applicable_counts(each.contents))
+        for entry, each in zip(entries, sections, strict=True)
+    ]
     return [
         Ranking(
             metric=name,
             protocol=contents.protocol_of(name).id,
             standing=standing(contents.protocol_of(name)),
             higher_is_better=each.higher_is_better,
-            places=_places(entries, sections, name, figures[name]),
+            places=_places(sides, name, figures[name]),
             title=each.title,
             description=each.description,
             is_total=each.is_total,
@@ -156,10 +163,8 @@ def _rankings(entries: Sequence[Entry], sections: Sequence[Section]) -> list[Ran
     ]
 
 
-def _places(entries: Sequence[Entry], sections: Sequence[Section], name: str, figure: Figure) -> list[Place]:
-    places = [
-        (_place(entry, each, name, figure), each) for entry, each in zip(entries, sections, strict=True)
-    ]
+def _places(sides: Sequence[_Side], name: str, figure: Figure) -> list[Place]:
+    places = [(_place(side, name, figure), side.section) for side in sides]
     scored = [(place, section) for place, section in places if place.mean is not None]
     scored.sort(key=lambda pair: (pair[0].mean or 0) * (-1 if figure.higher_is_better else 1))
     ranges = rank_ranges([Scores(section.contents, figure) for _, section in scored])
@@ -169,7 +174,8 @@ def _places(entries: Sequence[Entry], sections: Sequence[Section], name: str, fi
     return ranked + [place for place, _ in places if place.mean is None]
 
 
-def _place(entry: Entry, section: Section, name: str, figure: Figure) -> Place:
+def _place(side: _Side, name: str, figure: Figure) -> Place:
+    entry, section, not_applicable = side
     summary = section.summary
     if name in summary.metrics:
         mean, found = summary.metrics[name].mean, summary.metrics[name]
@@ -189,44 +195,6 @@ def _place(entry: Entry, section: Section, name: str, figure: Figure) -> Place:
         interval,
         clusters,
         scored,
-        summary.cases - scored,
+        max(not_applicable[metric] for metric in figure.coefficients),
         frozen.share if frozen else None,
     )
-
-
-def _notes(admitted: Sequence[Candidate], views: Sequence[View]) -> list[str]:
-    """What a reader of the ranks must know, and what the board leaves out."""
-    notes = unlike_footage({view.entry.model: view.contents for view in views})
-    by_videos, by_extra_metric = defaultdict(list), defaultdict(list)
-    drafts = set()
-    for candidate, (entry, contents, summary, _) in zip(admitted, views, strict=True):
-        if note := frozen_note(contents):
-            notes.append(f"{entry.model}: {note}")
-        if summary.repeated_videos:
-            notes.append(
-                f"{entry.model}: {summary.repeated_videos} of its {summary.cases} videos are repeated."
-            )
-        by_videos[tuple(case.inputs.get("video") for case in contents.cases)].append(entry.model)
-        for metric in candidate.result.contents.protocols.keys() - contents.protocols.keys():
-            protocol = candidate.result.contents.protocols[metric]
-            if protocol.is_draft:
-                drafts.add(protocol.metrics[metric].title)
-            else:
-                by_extra_metric[metric].append(entry.model)
-    if drafts:
-        notes.append(
-            f"These are not ranked, because their weights have no digest on record: {', '.join(sorted(drafts))}."
-        )
-    notes += [
-        f"These entries have the same videos: {', '.join(names)}."
-        for names in by_videos.values()
-        if names[1:]
-    ]
-    notes += [
-        f"{metric} is not on this board, although {some(names)} scored it."
-        for metric, names in sorted(by_extra_metric.items())
-    ]
-    return notes + [
-        f"There is no breakdown by {tag}, which has more than {MAX_TAG_VALUES} values."
-        for tag in views[0].summary.tags_left_out
-    ]

@@ -95,8 +95,11 @@ def _axis(ranking: Ranking) -> Axis | None:
 
 def _values_with_scores(board: Board, tag: str, metric: str) -> list[str]:
     """Where each metric has its own prompts, most of a tag's values have no score of it."""
-    return [
-        value
-        for value, metrics in board.entries[0].by_tag[tag].items()
-        if metric in metrics and any(entry.by_tag[tag][value][metric].counts.ok for entry in board.entries)
-    ]
+    return sorted(
+        {
+            value
+            for entry in board.entries
+            for value, metrics in entry.by_tag[tag].items()
+            if metric in metrics
+        }
+    )

@@ -22,7 +22,7 @@ class Entry(Record, frozen=True):
     report: str  # its page, from the site's folder
     archive: str  # its signed files, from the site's folder
     frozen_share: float | None  # of its videos, if a metric rewards stillness and the rows record it
-    by_tag: dict[str, dict[str, dict[str, Aggregate]]]  # tag, value, and metric or GROUP/METRIC
+    by_tag: dict[str, dict[str, dict[str, Aggregate]]]  # tag, value, and METRIC or GROUP/METRIC, if scored
 
 
 class NotRanked(Record, frozen=True):

@@ -6,11 +6,12 @@ from harness.pages.charts import curves_of, histogram_of
 from harness.pages.rendering import render
 from harness.pages.report_data import report_data
 from harness.protocol.shipped import standing
-from harness.results.causes import causes_of, unscored_videos
+from harness.results.causes import causes_of, not_applicable_counts, unscored_videos
 from harness.results.cautions import FEW_CLUSTERS, cautions_of
 from harness.results.contents import Contents
 from harness.results.labels import figure_labels
 from harness.results.sections import Section, sections_of
+from harness.results.standard import notes_on
 from harness.results.stillness import Frozen, frozen_note, frozen_videos, rewarding_metrics
 from harness.results.summary import Summary
 
@@ -44,12 +45,16 @@ def render_report(
         causes=causes[:_LISTED],
         further_causes=len(causes[_LISTED:]),
         cautions=cautions,
+        notes=notes_on(contents),
         frozen_note=frozen_note(contents),
-        sections=[(*section, _frozen(section)) for section in sections],
+        sections=[
+            (*section, _frozen(section), not_applicable_counts(section.contents)) for section in sections
+        ],
         few_clusters=[
             name for name in metrics if any(_has_few_clusters(each.summary, name) for each in sections)
         ],
         enough_clusters=FEW_CLUSTERS,
+        scored_under=_scored_under,
         histograms={name: histogram_of(rows[name]) for name in metrics},
         curves={name: curves_of(each, rows[name]) for name, each in summary.over_time.items() if each.curve},
         data=report_data(contents, metrics, cautions) | {"videos": video_address},
@@ -65,3 +70,10 @@ def _frozen(section: Section) -> dict[str, Frozen | None]:
 
 def _has_few_clusters(summary: Summary, metric: str) -> bool:
     return metric in summary.metrics and 0 < summary.metrics[metric].clusters < FEW_CLUSTERS
+
+
+def _scored_under(summary: Summary, tag: str) -> set[str]:
+    """The metrics that have a score for any value of the tag."""
+    return {
+        name for metrics in summary.by_tag[tag].values() for name, each in metrics.items() if each.counts.ok
+    }

@@ -5,7 +5,9 @@ from collections import defaultdict
 
 from harness.files import Record
 from harness.results.contents import Contents
+from harness.results.quotas import FULL_REASON
 from harness.results.rows import Row, Status
+from harness.results.terms import Rulebook
 
 _EXAMPLES = 5
 
@@ -18,12 +20,41 @@ class Cause(Record, frozen=True):
     examples: list[str]  # by sample_id
 
 
+def _passed_over(contents: Contents) -> dict[str, set[str]]:
+    """By metric, the videos of a suite that are meant for other metrics, or that come after a full quota.
+
+    They are most of a suite's rows, and say nothing of the model. So pages neither list nor count them.
+    """
+    metrics = {
+        name: contents.metric(name) for name, each in contents.protocols.items() if each.definition.suite
+    }
+    rulebook, found = Rulebook(metrics), {name: set[str]() for name in contents.protocols}
+    for case in contents.cases if metrics else ():
+        for name in rulebook.left_out(case):
+            if contents.rows_by_key[case.sample_id, name].status == "not_applicable":
+                found[name].add(case.sample_id)
+    for row in contents.rows:
+        if row.status == "not_applicable" and row.reason == FULL_REASON:
+            found[row.metric].add(row.sample_id)
+    return found
+
+
+def not_applicable_counts(contents: Contents) -> dict[str, int]:
+    """By metric, without the videos that a suite passes over."""
+    unlisted = _passed_over(contents)
+    return {
+        name: sum(row.status == "not_applicable" for row in rows) - len(unlisted[name])
+        for name, rows in contents.rows_by_metric.items()
+    }
+
+
 def causes_of(contents: Contents) -> list[Cause]:
     """Failures come first, and among them the most common."""
     names = {case.sample_id: case.video for case in contents.cases}
     groups = defaultdict[tuple[Status, str], list[tuple[Row, str]]](list)
+    unlisted = _passed_over(contents)
     for row in contents.rows:
-        if row.status != "ok":
+        if row.status != "ok" and row.sample_id not in unlisted[row.metric]:
             reason = (row.reason or "").removeprefix(f"{names[row.sample_id]}: ")
             groups[row.status, re.sub("[0-9]+", "0", reason)].append((row, reason))
     causes = []
