@@ -1,6 +1,7 @@
 """VBench-Long's clips: where they are cut, their round trip through libx264, and how their scores combine."""
 
 import os
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -43,10 +44,11 @@ def test_what_cannot_be_cut_is_refused(arguments, message):
         cut(16, **arguments)
 
 
-def round_trip(frames):
+def round_trip(frames, while_encoding=nullcontext):
     trip = x264.X264RoundTrip(ENCODER, VideoInfo(frames[0].shape[1], frames[0].shape[0], len(frames), 8))
-    for each in enumerate(frames):
-        trip.add(make_frame(*each))
+    with while_encoding():
+        for each in enumerate(frames):
+            trip.add(make_frame(*each))
     return np.array([frame.pixels for frame in trip.read()[1]])
 
 
@@ -56,8 +58,7 @@ def test_the_round_trip_gives_the_recorded_pixels_on_one_core_and_without_ffmpeg
     frames = [np.roll(noise, 3 * number, axis=1) for number in range(8)]
     expected = round_trip(frames)
     assert make_frame(0, expected).digest.hex()[:16] == "b79e302ef186bcef"
-    with portable_code():
-        assert np.array_equal(round_trip(frames), expected)
+    assert np.array_equal(round_trip(frames, portable_code), expected)
     if hasattr(os, "sched_setaffinity"):
         cores = os.sched_getaffinity(0)
         os.sched_setaffinity(0, {min(cores)})
