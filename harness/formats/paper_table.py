@@ -13,6 +13,7 @@ from harness.results.groups import groups_of
 from harness.results.labels import FigureLabel, figure_labels
 from harness.results.pairing import Scores, figures_of, leaders
 from harness.results.sections import Section, sections_of
+from harness.results.standard import notes_on
 from harness.results.statistics import Estimate
 from harness.results.stillness import frozen_note
 
@@ -84,7 +85,9 @@ def paper_table(results: Sequence[Result], names: Sequence[str], style: TableSty
     if not blocks:
         raise InputError("these results hold no score to put in a table")
     models = [
-        name + ("" if result.is_whole else " (incomplete)")
+        name
+        + " (incomplete)" * (not result.is_whole)
+        + " (own cases)" * (result.summary.standard_suite is False)
         for result, name in zip(results, names, strict=True)
     ]
     return PaperTable(models, blocks, _legend(blocks, style), _notes(results, names, bool(rivals), clusters))
@@ -160,7 +163,12 @@ def _notes(
     if len(results) > 1 and not has_rivals:
         notes.append("No best is marked, because these are not several whole results on the same cases.")
     frozen = {name: frozen_note(result.contents) for result, name in zip(results, names, strict=True)}
-    return notes + [f"{name}: {note}" for name, note in frozen.items() if note]
+    notes += [f"{name}: {note}" for name, note in frozen.items() if note]
+    return notes + [
+        f"{name}: {note}"
+        for result, name in zip(results, names, strict=True)
+        for note in notes_on(result.contents)
+    ]
 
 
 def _range(counts: set[int], noun: str) -> str:
