@@ -145,3 +145,16 @@ def test_a_row_names_its_x264_and_says_whether_that_is_the_protocols():
             "a"
         ].details
         assert (details["x264_core"], details["other_encoder"]) == (165, is_other)
+
+
+def test_ffmpeg_scales_a_reencoded_clips_frames_for_a_rule_that_asks_the_decoder():
+    class Scaled(Level):
+        def prepare(self):
+            super().prepare()
+            self.decoded_size = (20, 10)
+
+        def update(self, frames):
+            assert (frames[0].pixels.shape, bool(frames[0].scaler)) == ((10, 20, 3), True)
+            super().update(frames)
+
+    assert score({"a": Scaled}, levels(50), clips=LONG)["a"].raw == pytest.approx(50, abs=3)

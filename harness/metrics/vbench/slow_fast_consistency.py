@@ -1,10 +1,8 @@
 """VBench-Long's subject and background consistency: inside each clip, and across the clips' first frames."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-import msgspec
 
 from harness.metrics.vbench import subject_and_background_consistency as plain
 from harness.sdk import Measurement, NetworkSignal, NotApplicableError, Signal, Tools, Window
@@ -24,10 +22,8 @@ class _Mapped(NetworkSignal[float]):
         return [tools.model(self.score)]
 
 
-class AcrossClips(plain.Consistency):
+class AcrossClips(plain.FrameConsistency[Settings]):
     """The same formula with another encoder. A table then maps it to the range of the scores inside clips."""
-
-    settings: Settings
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"embedding": Embedding("across_encoder", self.settings.across_preprocessing)}
@@ -41,10 +37,6 @@ class AcrossClips(plain.Consistency):
         return Measurement(mapped, {"unmapped": measured.raw} | measured.details)
 
 
-class SlowFastConsistency(plain.Consistency):
+class SlowFastConsistency(plain.FrameConsistency[Settings]):
     networks = ("encoder", "across_encoder", "table")
     across_clips = AcrossClips
-
-    @classmethod
-    def read_settings(cls, values: Mapping[str, Any]) -> Settings:
-        return msgspec.convert(values, Settings)

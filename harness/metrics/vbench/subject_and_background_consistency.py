@@ -1,6 +1,6 @@
 """VBench's subject and background consistency: each frame against the previous frame and the first."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from torch import Tensor
 
@@ -12,6 +12,9 @@ class Settings(Record, frozen=True):
     preprocessing: Preprocessing
 
 
+AnySettings = TypeVar("AnySettings", bound=Settings)
+
+
 def consistencies(vectors: Tensor) -> Tensor:
     """For each unit vector after the first, the mean of its two cosines, each floored at 0."""
     to_previous = (vectors[1:] * vectors[:-1]).sum(dim=1).clamp(min=0)
@@ -19,7 +22,9 @@ def consistencies(vectors: Tensor) -> Tensor:
     return (to_previous + to_first) / 2
 
 
-class Consistency(Rule[Settings]):
+class FrameConsistency(Rule[AnySettings]):
+    """VBench-Long builds on this, with further settings."""
+
     networks: ClassVar[tuple[str, ...]] = ("encoder",)
 
     def prepare(self) -> None:
@@ -37,3 +42,7 @@ class Consistency(Rule[Settings]):
         return Measurement(
             values.mean().item(), {"pair_count": len(values), "frame_values": rounded(values.tolist())}
         )
+
+
+class Consistency(FrameConsistency[Settings]):
+    pass
