@@ -1,7 +1,7 @@
 """Scaled dot-product attention, with faster CPU routes for long sequences."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -58,14 +58,17 @@ def _by_blocks_of_keys(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     return _by_blocks_of_queries(query, key, value) if result is None else result
 
 
-def weighted_mean(scores: Iterable[Tensor], values: Iterable[Tensor]) -> Tensor | None:
+def weighted_mean(
+    scores: Iterable[Tensor], values: Sequence[Tensor], factors: Sequence[Tensor] | None = None
+) -> Tensor | None:
     """The mean of blocks of values [keys, width], by 2 to the power of their scores [queries, keys].
 
-    The scores are overwritten. The result is None if it is not finite.
+    Each block's weights may have a factor [queries, 1]. The scores are overwritten. The result is None if it is not
+    finite.
     """
     mixed = total = torch.zeros(())
-    for block, some in zip(scores, values, strict=True):
+    for block, some, factor in zip(scores, values, factors or [torch.ones(())] * len(values), strict=True):
         weights = block.exp2_()
-        mixed = Linear(some.T)(weights).add_(mixed)
-        total = weights.sum(1, keepdim=True).add_(total)
+        mixed = torch.addcmul(mixed, weights @ some, factor)
+        total = torch.addcmul(total, weights.sum(1, keepdim=True), factor)
     return mixed.div_(total) if (mixed.sum() + total.sum()).isfinite() else None

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from harness.networks.kernels.attention import attend
 from harness.networks.kernels.linear import Linear, Perceptron, affine, compose
+from harness.networks.sam2.layers import layer_norm
 from harness.networks.sam2.windows import Group, Windows
 
 # Windows do not see each other, so a CPU takes them in pieces of this size, whose tensors stay in its cache.
@@ -29,7 +30,7 @@ class _Block:
         self.window: int = stock.window_size  # 0: global attention
         self.pools = stock.q_stride is not None
         self._heads = stock.attn.num_heads
-        self._norm1, self._norm2 = stock.norm1, stock.norm2
+        self._norm1, self._norm2 = layer_norm(stock.norm1), layer_norm(stock.norm2)
         self._shortcut = Linear(*affine(stock.proj)) if self.pools else None
         # Softmax ignores the keys' bias, and the values' bias passes through it unchanged.
         # Without those two, the keys and values of a window's padding are zeros.

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from harness.networks.kernels.linear import Linear, Perceptron, affine, compose, stack
+from harness.networks.sam2.layers import layer_norm
 from harness.networks.sam2.recall import Memory, Recall, attend_with_one_head, rotate
 
 
@@ -13,7 +14,7 @@ class _Layer:
     def __init__(self, stock: Any, turns: Tensor) -> None:
         own, cross = stock.self_attn, stock.cross_attn_image
         self._turns = turns
-        self._norm1, self._norm2, self._norm3 = stock.norm1, stock.norm2, stock.norm3
+        self._norm1, self._norm2, self._norm3 = map(layer_norm, (stock.norm1, stock.norm2, stock.norm3))
         # Attention's weights sum to one, so the value and output projections commute with it.
         own_value = compose(affine(own.v_proj), affine(own.out_proj))
         self._own_qkv = Linear(*stack(affine(own.q_proj), affine(own.k_proj), own_value))
@@ -36,7 +37,7 @@ class MemoryAttention:
         stock, side = model.memory_attention, model.sam_image_embedding_size
         turns = stock.layers[0].self_attn.compute_cis(end_x=side, end_y=side).to(model.device)
         self._layers = [_Layer(layer, turns) for layer in stock.layers]
-        self._norm = stock.norm
+        self._norm = layer_norm(stock.norm)
         self._positions = 0.1 * grid_encoding(model.image_encoder.neck.position_encoding, side, model.device)
 
     def __call__(self, features: Tensor, memory: Memory) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -59,7 +60,7 @@ class _ByRows:
 
     A key is a 64-wide token, widened to 256. Its first half then turns with its column, and its second half with
     its row. Within one row of the grid the second half is therefore one affine map of the token. Applying that
-    map to the queries leaves 128 + 64 + 1 channels to multiply.
+    map to the queries leaves 128 + 64 channels to multiply.
     """
 
     def __init__(self, key: Affine, turns: Tensor) -> None:
@@ -76,25 +77,26 @@ class _ByRows:
     ) -> Tensor | None:
         """One object's mix, or None where `weighted_mean` overflows."""
         query = query * (query.shape[1] ** -0.5 / math.log(2))
-        scores = self._scores(query, positioned[:frame_tokens], positioned[frame_tokens:])
-        return weighted_mean(scores, [*self._in_rows(content[:frame_tokens]), content[frame_tokens:]])
+        tokens = F.pad(positioned[:frame_tokens], (0, 1), value=1)
+        column_keys = rotate(self._column_key(tokens)[None], self._column_turns)[0]
+        keys = self._in_rows(torch.cat([column_keys, tokens[:, :-1]], 1))
+        # Each row's mean score is taken out of its scores, and comes back as a factor on its weights.
+        centres, half = keys.mean(1, keepdim=True), column_keys.shape[1]
+        row_centres = F.pad(centres[..., half:], (0, 1), value=1) @ self._row_keys
+        means = torch.cat([centres[..., :half], row_centres], 2)[:, 0] @ query.T
+        pointer_scores = query @ F.linear(positioned[frame_tokens:], *self._key).T
+        highest = means.amax(0)
+        scores = chain(self._scores(query, keys.sub_(centres)), [pointer_scores.sub_(highest[:, None])])
+        values = [*self._in_rows(content[:frame_tokens]), content[frame_tokens:]]
+        return weighted_mean(scores, values, [*means.sub_(highest).exp2_()[..., None], torch.ones(())])
 
-    def _scores(self, query: Tensor, tokens: Tensor, pointers: Tensor) -> Iterator[Tensor]:
-        """The scores of each row's tokens and then of the pointers, less each query's mean over the rows."""
-        tokens = F.pad(tokens, (0, 1), value=1)
-        column_keys = self._in_rows(rotate(self._column_key(tokens)[None], self._column_turns)[0])
-        tokens = self._in_rows(tokens)
-        row_centre = (tokens.mean(1, keepdim=True) @ self._row_keys).mean((0, 1))
-        mean_score = query @ torch.cat([column_keys.mean((0, 1)), row_centre])
-
+    def _scores(self, query: Tensor, keys: Tensor) -> Iterator[Tensor]:
+        """The scores of each row's narrow keys [rows, tokens, 128 + 64]."""
         on_columns, on_rows = query.chunk(2, dim=1)
-        constants = self._row_keys[:, -1] @ on_rows.T - mean_score
-        narrowed = F.pad(on_columns, (0, tokens.shape[2]))
-        for row in range(self._side):
-            torch.mm(on_rows, self._row_keys[row, :-1].T, out=narrowed[:, on_columns.shape[1] : -1])
-            narrowed[:, -1] = constants[row]
-            yield narrowed @ torch.cat([column_keys[row], tokens[row]], 1).T
-        yield query @ F.linear(pointers, *self._key).T - mean_score[:, None]
+        narrowed = F.pad(on_columns, (0, keys.shape[2] - on_columns.shape[1]))
+        for row, row_keys in enumerate(keys):
+            torch.mm(on_rows, self._row_keys[row, :-1].T, out=narrowed[:, on_columns.shape[1] :])
+            yield narrowed @ row_keys.T
 
     def _in_rows(self, tokens: Tensor) -> Tensor:
         """From [frames * rows * columns, width] to [rows, frames * columns, width]."""

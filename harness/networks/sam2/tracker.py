@@ -1,7 +1,7 @@
 """Track masks through a stream of frames, as Meta's video predictor does from prompts on frame 0."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,24 +12,12 @@ from torch import Tensor
 from harness.networks.pillow_resize import pillow_bicubic
 from harness.networks.pixels import upload
 from harness.networks.sam2.image_encoder import Features, ImageEncoder
+from harness.networks.sam2.mask_decoder import MaskDecoder, Prediction
 from harness.networks.sam2.memory_attention import MemoryAttention
 from harness.networks.sam2.memory_bank import MemoryBank
+from harness.networks.sam2.memory_encoder import MemoryEncoder
 
 _BOX_CORNER_LABELS = [2, 3]
-
-
-class _Prediction(NamedTuple):
-    logits: Tensor  # [objects, 1, size / 4, size / 4]
-    pointers: Tensor  # [objects, 256]
-    presence: Tensor  # [objects, 1]; positive where the object is visible
-
-    @classmethod
-    def from_heads(cls, outputs: Sequence[Tensor]) -> "_Prediction":
-        _, _, _, logits, _, pointers, presence = outputs
-        return cls(logits, pointers, presence)
-
-    def masks(self, height: int, width: int) -> Tensor:
-        return F.interpolate(self.logits, (height, width), mode="bilinear")[:, 0] > 0
 
 
 class Tracker:
@@ -43,6 +31,7 @@ class Tracker:
         self._std = torch.tensor(std, dtype=torch.float32, device=self._device)
         self._image_encoder = ImageEncoder(model)
         self._memory_attention = MemoryAttention(model)
+        self._mask_decoder, self._memory_encoder = MaskDecoder(model), MemoryEncoder(model)
         del model.image_encoder, model.memory_attention  # replaced above; this frees their weights
 
     def start(self, prompts: NDArray[np.bool_], frame_count: int) -> "Track":
@@ -82,7 +71,7 @@ class Tracker:
             high_res_features=[features.fine, features.medium],
             multimask_output=self._model._use_multimask(True, prompt),
         )
-        return _Prediction.from_heads(outputs).masks(height, width)[0].cpu().numpy()
+        return Prediction.from_heads(outputs).masks(height, width)[0].cpu().numpy()
 
     def segment_boxes(self, image: NDArray[np.uint8], boxes: Tensor) -> NDArray[np.bool_]:
         """One mask for each box [boxes, 4], as Meta's image predictor gives them."""
@@ -121,28 +110,18 @@ class Tracker:
         maps = self._image_encoder(pixels.permute(0, 3, 1, 2))
         return list(map(Features, *(torch.split(each, 1) for each in maps)))
 
-    def _apply_prompts(self, features: Features, prompts: NDArray[np.bool_]) -> _Prediction:
+    def _apply_prompts(self, features: Features, prompts: NDArray[np.bool_]) -> Prediction:
         masks = self._upload(prompts)[:, None].float()
         masks = F.interpolate(masks, (self._size, self._size), mode="bilinear", antialias=True) >= 0.5
         coarse = features.coarse.expand(len(masks), -1, -1, -1)
         outputs = self._model._use_mask_as_output(coarse, [features.fine, features.medium], masks.float())
-        return _Prediction.from_heads(outputs)
+        return Prediction.from_heads(outputs)
 
-    def _propagate(self, features: Features, bank: MemoryBank) -> _Prediction:
-        outputs = self._model._forward_sam_heads(
-            self._memory_attention(features.coarse, bank.memory()),
-            high_res_features=[features.fine, features.medium],
-            multimask_output=True,
-        )
-        return _Prediction.from_heads(outputs)
+    def _propagate(self, features: Features, bank: MemoryBank) -> Prediction:
+        return self._mask_decoder(self._memory_attention(features.coarse, bank.memory()), features)
 
-    def _remember(self, coarse: Tensor, prediction: _Prediction, prompted: bool, bank: MemoryBank) -> None:
-        logits = F.interpolate(prediction.logits, (self._size, self._size), mode="bilinear")
-        tokens = coarse.flatten(2).permute(2, 0, 1).expand(-1, len(logits), -1)
-        encoded, _ = self._model._encode_new_memory(
-            [tokens], [coarse.shape[2:]], logits, prediction.presence, is_mask_from_pts=prompted
-        )
-        bank.add(encoded, prediction.pointers)
+    def _remember(self, coarse: Tensor, prediction: Prediction, prompted: bool, bank: MemoryBank) -> None:
+        bank.add(self._memory_encoder(coarse, prediction, prompted), prediction.pointers)
 
 
 class Track:
@@ -154,8 +133,8 @@ class Track:
         self._frames_left = frame_count
         self._bank = MemoryBank(tracker._model, frame_count)
         self._prompted = False
-        self._predicted: tuple[Tensor, _Prediction, bool] | None = None
-        self._unremembered: tuple[Tensor, _Prediction, bool] | None = None
+        self._predicted: tuple[Tensor, Prediction, bool] | None = None
+        self._unremembered: tuple[Tensor, Prediction, bool] | None = None
 
     def step(self, frame: NDArray[np.uint8], features: Features | None = None) -> Tensor:
         """The objects' masks, bool [objects, H, W], in the video's next frame, uint8 RGB [H, W, 3]."""
