@@ -106,12 +106,12 @@ def _check_tracker(target: Target, scratch: Path) -> bool:
 def _print_launching(derived: dict[str, Path], scratch: Path) -> None:
     print(f"\nThe launching thread on the pretend device, for {_FULL_SIZE}\n")
     columns = ("Distinct frames", "Uploads", "Waits", "Operators a frame")
-    table = Table("Protocol", *columns, "Host work (ms a frame)", "Stepping (ms a frame)")
+    table = Table("Protocol", *columns, "Own time (ms a frame)")
     cases, frames = _FULL_SIZE.write(scratch / "full_size"), _FULL_SIZE.frames
     for name, folder in derived.items():
-        distinct, tally, *seconds = count_launching(folder, cases)
-        times = (f"{1000 * each / frames:.2f}" for each in seconds)
-        table.add(name, distinct, tally.pictures, tally.waits.total(), tally.operators // frames, *times)
+        distinct, tally, seconds = count_launching(folder, cases)
+        counts = (distinct, tally.pictures, tally.waits.total(), tally.operators // frames)
+        table.add(name, *counts, f"{1000 * seconds / frames:.2f}")
 
 
 @click.command()

@@ -1,11 +1,13 @@
 """What a protocol asks of the thread that launches a GPU's work, counted on the pretend device."""
 
+import gc
+import statistics
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
-import numpy as np
 from torch.overrides import TorchFunctionMode
 
 from benchmarks.pretend_cuda import CUDA, OnCuda, PretendDevice, Tally, pretend_cuda
@@ -16,7 +18,7 @@ from harness.runner.plan import make_plan, select_metrics
 from harness.runner.scoring import make_setup
 from harness.runner.validation import check_cases, inspect_videos, problems_of
 
-_LONGEST_STEP = 1e-4  # seconds that the interpreter may take from one operator to the next
+_REPLAYS = 3
 
 
 class Launching(NamedTuple):
@@ -24,35 +26,80 @@ class Launching(NamedTuple):
 
     distinct_frames: int  # among those that the rules took. A re-encoded frame is another frame.
     tally: Tally
-    # The thread's processor time outside torch's calls on the device, in two parts.
-    working_seconds: float  # in long stretches, such as copying or resizing a frame
-    stepping_seconds: float  # in short ones, from one operator to the next
+    own_seconds: float | None  # the thread's processor time outside torch's calls on the device
 
 
-class _Stopwatch(TorchFunctionMode):
-    """Notes the thread's time between its calls on the device. Torch's work on host tensors lies in between."""
+class _Call(NamedTuple):
+    function: Any
+    args: Any
+    kwargs: Any
+    result: Any
+
+
+class _Recorder(TorchFunctionMode):
+    """Keeps each call on the device with its result. A call on host tensors leaves None in its place."""
 
     def __init__(self, device: PretendDevice) -> None:
         super().__init__()
-        self._device, self._gaps, self._last = device, list[float](), time.thread_time()
+        self._device, self.calls = device, list[_Call | None]()
 
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
-        start, before = time.thread_time(), self._device.tally.calls
-        result = function(*args, **(kwargs or {}))
-        if self._device.tally.calls != before or (args and isinstance(args[0], OnCuda)):
-            self._gaps.append(start - self._last)
-            self._last = time.thread_time()
+        before, kwargs = self._device.tally.calls, kwargs or {}
+        result = function(*args, **kwargs)
+        on_device = self._device.tally.calls != before or (args and isinstance(args[0], OnCuda))
+        self.calls.append(_Call(function, args, kwargs, result) if on_device else None)
         return result
 
-    def stop(self) -> tuple[float, float]:
-        """Working and stepping seconds. The shortest gaps hold only the stopwatch's own cost, which is taken off."""
-        gaps = np.array([*self._gaps, time.thread_time() - self._last])
-        gaps = (gaps - np.quantile(gaps, 0.05, method="lower")).clip(0)
-        return float(gaps[gaps > _LONGEST_STEP].sum()), float(gaps[gaps <= _LONGEST_STEP].sum())
+
+class _Replay(TorchFunctionMode):
+    """Answers each call on the device from the record, so that the pretend device's own Python does not run."""
+
+    def __init__(self, calls: Sequence[_Call | None]) -> None:
+        super().__init__()
+        self._calls = iter(calls)
+
+    def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
+        call = next(self._calls)
+        if call is None:
+            return function(*args, **(kwargs or {}))
+        if call.function != function:
+            raise RuntimeError(
+                f"the same video called {call.function} in one pass and {function} in the next"
+            )
+        return call.result
 
 
-def count_launching(protocol: Path, cases: Path, warm_up: bool = True) -> Launching:
-    """Score the one case in `cases` on a device that computes nothing. A first pass fills the networks' caches."""
+def _own_seconds(score: Callable[[], None], device: PretendDevice) -> float:
+    """The time of scoring against a record, less that of making the same calls with nothing in between."""
+    with _Recorder(device) as recorder:
+        score()
+    # The pretend device's wrappers make further calls, so their cost cannot be taken off.
+    on_device = [
+        each for each in recorder.calls if each and getattr(each.function, "__name__", "") != "widening"
+    ]
+
+    def only_the_calls() -> None:
+        for function, args, kwargs, _ in on_device:
+            function(*args, **kwargs)
+
+    def seconds(work: Callable[[], None], calls: Sequence[_Call | None]) -> float:
+        with _Replay(calls):
+            start = time.thread_time()
+            work()
+            return time.thread_time() - start
+
+    gc.freeze()  # The collector would otherwise walk the record, which a real run does not have.
+    try:
+        pairs = [
+            (seconds(score, recorder.calls), seconds(only_the_calls, on_device)) for _ in range(_REPLAYS)
+        ]
+    finally:
+        gc.unfreeze()
+    return statistics.median(whole - calls for whole, calls in pairs)
+
+
+def count_launching(protocol: Path, cases: Path, timed: bool = True) -> Launching:
+    """Score the one case in `cases` on a device that computes nothing. If `timed`, a first pass fills the caches."""
     metrics = select_metrics([protocol], [])
     plan = make_plan(cases.parent, metrics, cases)
     (state,) = check_cases(plan)
@@ -75,9 +122,9 @@ def count_launching(protocol: Path, cases: Path, warm_up: bool = True) -> Launch
         JobScorer(make_setup(plan, list(metrics)), str(CUDA)) as scorer,
         mock.patch.object(Reader, "add", noting),
     ):
-        if warm_up:
+        if timed:
             score()
+        tally = device.tally = Tally()
+        score()
         device.tally = Tally()
-        with _Stopwatch(device) as stopwatch:
-            score()
-        return Launching(len(digests), device.tally, *stopwatch.stop())
+        return Launching(len(digests), tally, _own_seconds(score, device) if timed else None)

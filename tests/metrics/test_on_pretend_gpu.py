@@ -36,7 +36,7 @@ def cases(tmp_path_factory):
     ],
 )
 def test_a_frame_is_uploaded_once_and_nothing_waits_for_each_frame(name, waits, small, cases):
-    counted = count_launching(small(name), cases, warm_up=False)
+    counted = count_launching(small(name), cases, timed=False)
     assert 0 < counted.tally.pictures <= counted.distinct_frames
     assert counted.tally.other_bytes < 12 * SIZE[0] * SIZE[1]  # Not one frame goes as floats.
     assert counted.tally.waits.total() <= waits, counted.tally.waits

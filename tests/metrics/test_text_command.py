@@ -95,7 +95,7 @@ def test_on_the_pretend_gpu(tiny, tmp_path, parent, waits):
         with Scorer(tiny[parent], options=Options(device)) as scorer:
             return {name: row.raw for name, row in scorer.score(tmp_path / "9.mp4", **TEXTS).items()}
 
-    counted = count_launching(tiny[parent], write_cases(tmp_path, 9), warm_up=False)
+    counted = count_launching(tiny[parent], write_cases(tmp_path, 9), timed=False)
     assert 0 < counted.tally.pictures <= counted.distinct_frames
     assert counted.tally.waits.total() <= waits, counted.tally.waits
     with pretend_cuda():
