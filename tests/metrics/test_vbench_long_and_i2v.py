@@ -258,7 +258,7 @@ def test_a_long_run_weighs_each_clip_alike_and_verifies(tmp_path):
 def test_a_gpu_gets_each_frame_once_and_is_not_waited_for_at_each(parent, metrics, images, waits, tmp_path):
     cases = Footage((64, 48), 17, fps=6).write(tmp_path / "footage")
     write_lines(cases, [read_lines(cases)[0] | {"camera_motion": "static"}])
-    counted = count_launching(tiny(parent, metrics, tmp_path / "tiny"), cases, warm_up=False)
+    counted = count_launching(tiny(parent, metrics, tmp_path / "tiny"), cases, timed=False)
     assert 0 < counted.tally.pictures <= counted.distinct_frames + images
     assert counted.tally.waits.total() <= waits, counted.tally.waits
 
