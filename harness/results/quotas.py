@@ -99,7 +99,7 @@ def places(contents: Contents, name: str) -> dict[str, tuple[str, int]]:
 
     Two models fill a quota with different samples, so it is these places that pair their scores.
     """
-    found = {}
+    found: dict[str, tuple[str, int]] = {}
     for group, positions in candidates(contents.cases, name, contents.metric(name)).items():
         rows = (contents.rows_by_metric[name][position] for position in positions)
         kept = (row.sample_id for row in rows if row.status == "ok")
@@ -109,7 +109,7 @@ def places(contents: Contents, name: str) -> dict[str, tuple[str, int]]:
 
 def earlier_candidates(contents: Contents) -> dict[str, set[str]]:
     """For each candidate, the sample_ids that come before it in its groups, and so decide whether it counts."""
-    earlier = defaultdict(set)
+    earlier: dict[str, set[str]] = defaultdict(set)
     for *_, rows in _groups(contents):
         for place, row in enumerate(rows):
             earlier[row.sample_id] |= {each.sample_id for each in rows[:place]}
