@@ -145,6 +145,9 @@ def _notes(suite: str, size: int, cells: Mapping[str, Cell], absent: list[str]) 
         "Drafts, whose weights have no digest on record: {}.": [
             name for name, cell in cells.items() if cell.standing == "draft"
         ],
+        "Scored under a protocol that is not released, and so not WorldAtlas's numbers: {}.": [
+            name for name, cell in cells.items() if cell.standing == "not released"
+        ],
     }
     notes = [text.format(", ".join(names)) for text, names in lists.items() if names]
     if failed := [f"{name} ({cell.failed_count})" for name, cell in cells.items() if cell.failed_count]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -112,7 +113,7 @@ def test_ratings_against_pyiqa_and_open_clip(reference, tmp_path, metric):
     folder = stand_in(BOARD, tmp_path / "seeded_board", ["quality", "aesthetic_head"])
     protocol = load_protocol(folder)
     (row,) = harness.evaluate(tmp_path / "videos", folder, tmp_path / "result", metrics=[metric]).rows
-    files = {role: obtain(weight).path for role, weight in protocol.weights_for([metric]).items()}
+    files = {role: Path(obtain(weight).path) for role, weight in protocol.weights_for([metric]).items()}
     (case,), _ = discover(tmp_path / "videos")
     theirs = PEERS[metric](protocol, files, torch.device("cpu"))(case)
     print(metric, row.raw, theirs)

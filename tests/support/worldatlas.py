@@ -29,7 +29,7 @@ def write_dataset(folder):
     }
     entries = []
     for seed, (sample_id, (name, spec)) in enumerate(sources.items(), 3):
-        scene = Scene("", seed, object_velocity=(0.1, 0), seconds=0.5)
+        scene = Scene("", seed, object_velocity=(0.1, 0), seconds=0.34)
         (folder / "dataset" / name).parent.mkdir(parents=True, exist_ok=True)
         picture, mask = (Image.fromarray(each).resize((448, 252)) for each in scene.source())
         picture.save(folder / "dataset" / name)
