@@ -38,7 +38,9 @@ class Captioner:
         """The tokens and the tags' logits for [batch, side, side, 3] levels."""
         pixels = normalised(pictures, self._architecture, self._device)
         # One picture fills a CPU's products, and a batch would only spill out of its cache.
-        images = [self._image_encoder(some) for some in (pixels.split(1) if pixels.is_cpu else [pixels])]
+        images = [
+            self._image_encoder(some) for some in (torch.split(pixels, 1) if pixels.is_cpu else [pixels])
+        ]
         return torch.cat(images), torch.cat([self._tagger.logits(some) for some in images])
 
     def describe(self, pictures: Pixels) -> list[tuple[list[str], str]]:
