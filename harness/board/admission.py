@@ -51,7 +51,7 @@ class Candidate:
 class Admission:
     requirements: Requirements | None  # None if there is no definition, and no result to take them from
     admitted: list[Candidate]
-    unranked: list[Unranked]
+    unranked: list[Unranked]  # They do not verify.
     ignored_audits: list[IgnoredAudit]
     refused: list[Candidate]  # They verify, but something speaks against them.
 
@@ -101,8 +101,7 @@ def admit(paths: Sequence[Path], keys: Sequence[TrustedKey], benchmark: Benchmar
     for each in candidates:
         if not each.reasons and (kept := latest[_identity(each)]) is not each:
             each.reasons.append(f"a key has one entry per model name, and {kept.source} is its latest")
-    unranked += [Unranked(each.source, each.name, each.reasons) for each in candidates if each.reasons]
-    unranked.sort(key=lambda each: (each.source, each.model or "", each.reasons))
+    unranked.sort(key=lambda each: (each.source, each.reasons))
     admitted = sorted(latest.values(), key=lambda each: (each.name, each.result.digest))
     requirements = requirements and requirements.with_cases_of([each.result.contents for each in admitted])
     return Admission(

@@ -92,7 +92,12 @@ class Explainer:
         """None if one of the variants would change nothing, for then a smaller combination was the same."""
         free = (metric for metric in self._behind(name) if metric not in self._settled)
         choice = {metric: applying(combination, metric) for metric in free}
-        used = {variant for variants in choice.values() for variant in variants}
+        used = {
+            variant
+            for metric, variants in choice.items()
+            for variant in variants
+            if not variant.leaves_alone(self._contents.metric(metric).settings)
+        }
         if all(claim.is_mean for claim in self._claims[name]):
             used.discard(PER_VIDEO_SUMS)
         if not self._candidates:

@@ -29,6 +29,10 @@ class Variant:
     def applies_to(self, metric: str) -> bool:
         return self.metrics is None or metric in self.metrics
 
+    def leaves_alone(self, settings: Settings) -> bool:
+        """Protocols may give a metric of one name other settings, which the variant does not touch."""
+        return self.settings is not None and self.settings(settings) == settings
+
     @property
     def changes_scores(self) -> bool:
         """Any other variant only reports the same scores in another way."""
@@ -41,13 +45,26 @@ Combination = tuple[Variant, ...]
 def _antialiased(settings: Settings) -> Settings:
     if "max_side" in settings:  # Imaging quality has a resize of its own.
         return settings | {"antialias": True}
-    if "max_short_side" in settings:  # So have the detector's dimensions.
+    return _with_antialiasing(settings, "preprocessing")
+
+
+def _antialiased_by_default(settings: Settings) -> Settings:
+    """VBench 0.1.5 turns antialiasing off everywhere but in these three places."""
+    if "max_short_side" in settings:
         return settings | {"resize": "torch_antialiased"}
-    rules = settings["preprocessing"]
+    if "image_preprocessing" in settings:
+        return _with_antialiasing(settings, "preprocessing")
+    if "across_preprocessing" in settings:
+        return _with_antialiasing(settings, "across_preprocessing")
+    return settings
+
+
+def _with_antialiasing(settings: Settings, key: str) -> Settings:
+    rules = settings[key]
     resize = (
         f"{rules['resize']}_antialiased" if rules["resize"] in ("bilinear", "bicubic") else rules["resize"]
     )
-    return settings | {"preprocessing": rules | {"resize": resize}}
+    return settings | {key: rules | {"resize": resize}}
 
 
 def _unfiltered(case: Case) -> dict[str, Any]:
@@ -75,11 +92,22 @@ ANTIALIASING = Variant(
         "vbench_imaging_quality",
         "vbench_temporal_style",
         "vbench_overall_consistency",
+    ),
+    settings=_antialiased,
+)
+DEFAULT_ANTIALIASING = Variant(
+    "default_antialiasing",
+    "antialiased resizing where VBench 0.1.5 leaves the choice to torchvision, from torchvision 0.17 on",
+    (
         "vbench_object_class",
         "vbench_multiple_objects",
         "vbench_spatial_relationship",
+        "vbench_i2v_subject",
+        "vbench_i2v_background",
+        "vbench_subject_consistency",
+        "vbench_background_consistency",
     ),
-    settings=_antialiased,
+    settings=_antialiased_by_default,
 )
 FULL_SIZE_IMAGING = Variant(
     "full_size_imaging",
@@ -93,7 +121,14 @@ NO_STATIC_FILTER = Variant(
     ("vbench_temporal_flickering",),
     fields=_unfiltered,
 )
-VARIANTS = (PER_VIDEO_SUMS, NO_STATIC_FILTER, PORTABLE_CONVERTER, ANTIALIASING, FULL_SIZE_IMAGING)
+VARIANTS = (
+    PER_VIDEO_SUMS,
+    NO_STATIC_FILTER,
+    PORTABLE_CONVERTER,
+    ANTIALIASING,
+    DEFAULT_ANTIALIASING,
+    FULL_SIZE_IMAGING,
+)
 # The simplest explanation comes first.
 COMBINATIONS = [each for size in range(len(VARIANTS)) for each in combinations(VARIANTS, size + 1)]
 

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness import compare
+from harness.formats.variants import DEFAULT_ANTIALIASING, varied_protocol
 from harness.protocol.shipped import load_protocol
 from harness.protocol.totals import linear_totals
+from harness.runner.implementations import implementation_of
 from tests.support.command import harness, printed, read_lines, summary_of, write_lines
 from tests.support.vbench import FLICKERING, LOWER, STILL, UPPER, pretend_flow, put, write_suite
 
@@ -251,3 +253,24 @@ def test_the_guides_lead_from_the_prompts_to_the_upload_and_back(whole, quick, t
             done = harness(*(quick if word == "vbench_v1" else word for word in line.split()[1:]))
     assert "1 of 1 agree" in done.stdout
     assert as_the_board_reads(tmp_path / "my-model.zip") == pytest.approx(totals_of(whole / "result"))
+
+
+@pytest.mark.parametrize(
+    ("name", "changed"),
+    [
+        ("vbench_v1", "multiple_objects object_class spatial_relationship"),
+        ("vbench_i2v_v1", "i2v_background i2v_subject"),
+        (
+            "vbench_long_v1",
+            "background_consistency multiple_objects object_class spatial_relationship subject_consistency",
+        ),
+    ],
+)
+def test_default_antialiasing_gives_valid_settings_only_where_vbench_leaves_it_open(name, changed):
+    protocol = load_protocol(name)
+    varied = varied_protocol(protocol, [DEFAULT_ANTIALIASING]).metrics
+    differing = sorted(metric for metric in varied if varied[metric] != protocol.metrics[metric])
+    assert [metric.removeprefix("vbench_") for metric in differing] == changed.split()
+    assert all(
+        "_antialiased" in str(implementation_of(metric, varied[metric]).settings) for metric in differing
+    )
