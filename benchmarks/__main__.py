@@ -3,48 +3,75 @@
 import os
 import tempfile
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
 
 from benchmarks import commands
+from benchmarks.board_rows import vbench_row, worldatlas_rows
 from benchmarks.comparison import compare, compare_folders
 from benchmarks.footage import Footage
 from benchmarks.machine import describe_machine
-from benchmarks.peers.install import RAFT_SINTEL
-from benchmarks.stand_ins import stand_in
+from benchmarks.peers.install import PEERS, RAFT_SINTEL
+from benchmarks.stand_ins import including, stand_in
 from benchmarks.tables import PERFORMANCE_PAGE, Table, with_section
+from harness.protocol.definition import Weight
 from harness.protocol.shipped import load_protocol
 
 _WIDE, _HD = (832, 480), (1280, 720)
 _FULL_SIZE = [Footage(_WIDE, 81)]
-# Larger frames come last: a process keeps the memory that it has used. VBench's networks run at other sizes
-# and on still video in the long sequence, so its own section is short.
+# Larger frames come last: a process keeps the memory that it has used.
 _FOOTAGE = {
     "clip_background_v1": [Footage(_WIDE, 81), Footage(_HD, 81)],
     "aligned_mask_contrast_v2": [Footage(_WIDE, 17)],
     "long_sequence_v1": [Footage(_WIDE, 32), Footage(_WIDE, 32, moving=False), Footage(_HD, 5)],
-    "vbench_quality_v1": [Footage(_WIDE, 16)],
     "vmbench_v1": [Footage(_WIDE, 5, fps=4)],
 }
+_ROWS = {
+    "vbench_v1": (vbench_row, Footage((512, 320), 16)),
+    "worldatlas_board_v1": (worldatlas_rows, Footage(_WIDE, 13)),
+}
 _FOLDER_FOOTAGE = [Footage(_WIDE, 32), Footage(_HD, 5), Footage(_HD, 81)]
-SECTIONS = (*_FOOTAGE, "folders", "scaling", "commands", "refusals")
+SECTIONS = (*_ROWS, *_FOOTAGE, "folders", "scaling", "commands", "refusals")
+# Its dimensions are among those of vbench_v1, but it needs no second environment, so a GPU machine can run it.
+_ONLY_IF_NAMED = "vbench_quality_v1"
+_TRAINED = ("clip", "clip_text", "dino", "sam2")
 
 
-def _protocol(name: str, folder: Path, all_seeded: bool) -> Path:
+def _protocol(name: str, scratch: Path, all_seeded: bool) -> Path:
     """Trained CLIP, DINO, SAM 2 and RAFT; the other networks are seeded, which costs the same time."""
-    folder = folder / f"bench_{name}"
+    folder = scratch / f"bench_{name}"
     if folder.exists():
         return folder
     if name == "vmbench_v1":
         from benchmarks.vmbench_stand_ins import WIDE_RATER, shorten, vmbench_stand_in
 
         return vmbench_stand_in(name, folder, shorten, rater=WIDE_RATER)
+    definition = load_protocol(name).definition
+    edit = including({each.name: _protocol(each.name, scratch, all_seeded) for each in definition.includes})
     if all_seeded:
-        return stand_in(name, folder, load_protocol(name).definition.weights)
-    if name in ("long_sequence_v1", "vbench_quality_v1"):
-        return stand_in(name, folder, ("interpolator", "quality", "aesthetic_head"), {"flow": RAFT_SINTEL})
-    return stand_in(name, folder, ["flow"] if name == "aligned_mask_contrast_v2" else [])
+        return stand_in(name, folder, definition.weights, edit=edit)
+    weights = definition.weights
+    files = {role: RAFT_SINTEL for role, weight in weights.items() if weight.network == "raft"}
+    if name == "vbench_v1":
+        files |= _vbench_files(weights, scratch)
+    seeded = [
+        role for role, each in weights.items() if each.network not in _TRAINED and role != "bert_vocabulary"
+    ]
+    return stand_in(name, folder, seeded, files, edit)
+
+
+def _vbench_files(weights: Mapping[str, Weight], scratch: Path) -> dict[str, Path]:
+    """The original's lists, and a detector whose boxes are small enough for several to fit a frame."""
+    from benchmarks.seeding.grit import write_grit
+
+    write_grit(weights["object_detector"], scratch / "grit.pth", box_side=min(_ROWS["vbench_v1"][1].size))
+    return {
+        "object_detector": scratch / "grit.pth",
+        "action_classes": PEERS / "vbench/third_party/umt/kinetics_400_categories.txt",
+        "captioner_tags": PEERS / "vbench/third_party/tag2Text/tag_class.py",
+    }
 
 
 def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool) -> Table:
@@ -58,13 +85,17 @@ def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool
             return commands.start_up(folder)
         case "refusals":
             return commands.refusals(folder)
+    protocol = _protocol(section, scratch, seeded)
+    if section in _ROWS:
+        time_row, footage = _ROWS[section]
+        return time_row(protocol, _FULL_SIZE[0] if full_size else footage, folder, device)
     return compare(
-        _protocol(section, scratch, seeded), _FULL_SIZE if full_size else _FOOTAGE[section], folder, device
+        protocol, _FULL_SIZE if full_size else _FOOTAGE.get(section, [Footage(_WIDE, 16)]), folder, device
     )
 
 
 @click.command()
-@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.argument("sections", nargs=-1, type=click.Choice([*SECTIONS, _ONLY_IF_NAMED]))
 @click.option("--device", default="cpu", show_default=True, help="cpu or cuda:0.")
 @click.option("--full-size", is_flag=True, help="81 frames at 832x480, for a GPU.")
 @click.option(
@@ -84,7 +115,7 @@ def main(sections: tuple[str, ...], device: str, full_size: bool, seeded: bool, 
             started = time.perf_counter()
             table = _run(section, Path(scratch), device, full_size, seeded)
             print(f"\nThis section took {(time.perf_counter() - started) / 60:.1f} minutes.", flush=True)
-            if write:
+            if write and section in SECTIONS:
                 text = f"{machine}\n\n{table}"
                 PERFORMANCE_PAGE.write_text(with_section(PERFORMANCE_PAGE.read_text(), section, text))
 

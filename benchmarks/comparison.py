@@ -1,8 +1,10 @@
 """Each metric and each whole protocol beside its peer. Both sides load their networks before the clock starts."""
 
+import math
 import shutil
 import sys
 import tempfile
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,11 +23,11 @@ from harness.runner.validation import check_cases, inspect_videos, problems_of
 
 WHOLE = "whole"
 _FLICKERING = "vbench_temporal_flickering"
-_COLUMNS = ("Ours (s)", "Peer (s)", "Ratio", "Ours (GB)", "Peer (GB)", "Largest difference")
+COLUMNS = ("Ours (s)", "Peer (s)", "Ratio", "Ours (GB)", "Peer (GB)", "Largest difference")
 
 
 class Timing(NamedTuple):
-    raw: dict[str, float]
+    raw: dict[str, float | None]  # None where a metric does not apply
     cost: Cost
 
 
@@ -43,14 +45,16 @@ def time_ours(protocol: Path, rows: Rows, device: str) -> Timings:
         (state,) = check_cases(plan)
         inspect_videos(plan, [state])
         state.outcomes |= scorer.score(state.job) if state.job else {}
-        if any(outcome.raw is None for outcome in state.outcomes.values()):
-            raise RuntimeError(f"{cases}: {problems_of([state]) or 'not applicable'}")
+        if problems := problems_of([state]):
+            raise RuntimeError(f"{cases}: {problems}")
         return {name: outcome.raw for name, outcome in state.outcomes.items()}
 
     metrics = {row: select_metrics([protocol], [] if row == WHOLE else [row]) for row in _names(rows)}
     selected = {name: each for some in metrics.values() for name, each in some.items()}
     first = next(iter(rows))
-    setup = make_setup(make_plan(first.parent, selected, first), list(selected))
+    plan = make_plan(first.parent, selected, first)
+    (state,) = check_cases(plan)
+    setup = make_setup(plan, state.pending(plan))
     scorer, loading = measured(lambda: JobScorer(setup, device))
     with scorer:
         return _time_rows(rows, score, loading, device)
@@ -60,7 +64,11 @@ def time_peer(protocol: Path, rows: Rows, device: str) -> Timings:
     from benchmarks.peers.by_metric import peers_of
 
     sys.stdout = sys.stderr  # the peers print as they load; this process is theirs alone
-    peers, loading = measured(lambda: peers_of(load_protocol(protocol), _names(rows), device))
+    owners = select_metrics([protocol], _names(rows))
+    by_protocol = {each: [name for name in _names(rows) if owners[name] is each] for each in owners.values()}
+    peers, loading = measured(
+        lambda: dict(ChainMap(*(peers_of(each, names, device) for each, names in by_protocol.items())))
+    )
     in_their_order = {cases: [name for name in peers if name in names] for cases, names in rows.items()}
     return _time_rows(in_their_order, lambda cases, name: {name: peers[name](cases)}, loading, device)
 
@@ -82,7 +90,7 @@ def _time_rows(
     return timings
 
 
-def _row_by_row(side: Side, protocol: Path, rows: Rows, device: str) -> Timings:
+def row_by_row(side: Side, protocol: Path, rows: Rows, device: str) -> Timings:
     """Each row has a process that loads only its own networks, so that the peak memory is that row's."""
     timings: Timings = {}
     for name in _names(rows):
@@ -91,9 +99,12 @@ def _row_by_row(side: Side, protocol: Path, rows: Rows, device: str) -> Timings:
 
 
 def _peers_row(theirs: Timings, protocol: Protocol, cases: Path, row: str) -> Timing:
-    """A peer runs one metric after another and shares nothing: times add up, and the highest peak counts."""
     names = list(protocol.metrics) if row == WHOLE else filter(None, (row, protocol.metrics[row].needs))
-    parts = [theirs[cases, name] for name in names]
+    return summed([theirs[cases, name] for name in names])
+
+
+def summed(parts: Sequence[Timing]) -> Timing:
+    """For metrics that run one after another and share nothing: times add up, and the highest peak counts."""
     seconds, peaks = zip(*(part.cost for part in parts), strict=True)
     return Timing(
         {name: raw for part in parts for name, raw in part.raw.items()}, Cost(sum(seconds), max(peaks))
@@ -114,31 +125,38 @@ def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: st
     # VMBench's peer is one object that holds every network, so only the whole has a comparable peak.
     # On a GPU, starting a process for each row would take longer than all the rows.
     together = "vmbench_total" in loaded.definition.totals or device != "cpu"
-    run = isolated if together else _row_by_row
+    run = isolated if together else row_by_row
     ours, theirs = (
         run(time_ours, protocol, rows, device),
         run(time_peer, protocol, dict.fromkeys(rows, metrics), device),
     )
-    table = Table("Input", "Metric", *_COLUMNS)
+    table = Table("Input", "Metric", *COLUMNS)
     for cases, names in rows.items():
         for name in names:
-            cells = _cells(
+            figures = cells(
                 ours[cases, name],
                 _peers_row(theirs, loaded, cases, name),
                 name == WHOLE or not (together and whole),
             )
-            table.add(inputs[cases], f"**{name}**" if name == WHOLE else name, *cells)
+            table.add(inputs[cases], f"**{name}**" if name == WHOLE else name, *figures)
     return table
 
 
-def _cells(our: Timing, their: Timing, with_memory: bool = True) -> list[str]:
+def cells(our: Timing, their: Timing, with_memory: bool = True) -> list[str]:
     return [
         f"{our.cost.seconds:.2f}",
         f"{their.cost.seconds:.2f}",
         f"{their.cost.seconds / our.cost.seconds:.2f}",
         *(gigabytes(side.cost.peak_bytes) if with_memory else "" for side in (our, their)),
-        f"{max(abs(our.raw[name] - raw) for name, raw in their.raw.items()):.0e}",
+        f"{max(difference(our.raw[name], raw) for name, raw in their.raw.items()):.0e}",
     ]
+
+
+def difference(ours: float | None, theirs: float | None) -> float:
+    """It is infinite where a metric applies on one side only."""
+    if ours is None or theirs is None:
+        return 0 if ours is theirs else math.inf
+    return abs(ours - theirs)
 
 
 def _time_our_folder(videos: Path) -> Timing:
@@ -166,11 +184,11 @@ def _time_their_folder(videos: Path) -> Timing:
 
 def compare_folders(footage: Sequence[Footage], folder: Path, count: int = 20) -> Table:
     """The metric without a network, from a folder of videos to a signed result: all that we add is counted."""
-    table = Table("Input", *_COLUMNS)
+    table = Table("Input", *COLUMNS)
     for number, each in enumerate(footage):
         video, videos = each.write(folder / str(number)).with_name("scene.mp4"), folder / f"videos{number}"
         videos.mkdir()
         for copy in range(count):
             shutil.copyfile(video, videos / f"{copy}.mp4")
-        table.add(each, *_cells(isolated(_time_our_folder, videos), isolated(_time_their_folder, videos)))
+        table.add(each, *cells(isolated(_time_our_folder, videos), isolated(_time_their_folder, videos)))
     return table

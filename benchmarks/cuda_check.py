@@ -1,14 +1,15 @@
-"""`make check-cuda`: every released protocol on a GPU against the CPU, with no download.
+"""`make check-cuda`: every protocol on a GPU against the CPU, with no download.
 
 A weight that is already here is used. Every other is seeded in place, and the table says which.
-VMBench's drafts run only if named, on the small stand-ins of the tests, which do download SAM 2.1 tiny.
+VMBench's run only if named, on the small stand-ins of the tests, which do download SAM 2.1 tiny.
 """
 
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -16,19 +17,30 @@ from unittest import mock
 import click
 
 import harness
+from benchmarks.board_rows import SUITES
+from benchmarks.comparison import difference
 from benchmarks.footage import Footage
 from benchmarks.launching import count_launching
 from benchmarks.measuring import measured
 from benchmarks.pretend_cuda import pretend_cuda
-from benchmarks.stand_ins import stand_in
+from benchmarks.stand_ins import including, stand_in
 from benchmarks.tables import Table
 from benchmarks.tracker_check import BOUNDS, memory_attention_errors
 from harness.protocol.folder import Protocol
-from harness.protocol.shipped import load_protocol, shipped_protocols
+from harness.protocol.shipped import load_protocol, load_with_included, shipped_protocols
 from harness.runner.environment import resolve_devices
 from harness.weights.store import inventory, obtain
 
 _FULL_SIZE = Footage((832, 480), 81)
+# The other metrics of these protocols are those of vbench_v1.
+_OWN_METRICS = {
+    "vbench_long_v1": ["vbench_subject_consistency", "vbench_background_consistency"],
+    "vbench_i2v_v1": ["vbench_i2v_subject", "vbench_i2v_background", "vbench_camera_motion"],
+}
+_WRITING_TEXT = {
+    "grit",
+    "tag2text",
+}  # What these do next depends on their values, so shapes cannot be followed.
 
 
 class Target(NamedTuple):
@@ -51,24 +63,43 @@ def _present_files(protocol: Protocol) -> dict[str, Path]:
     return {role: Path(obtain(weight).path) for role, weight in weights if weight in present}
 
 
-def _derive(protocol: Protocol, files: dict[str, Path], scratch: Path) -> tuple[Path, list[str]]:
-    """The folder of a protocol that can run here, and the roles whose weights are seeded."""
-    roles, place = protocol.definition.weights, scratch / f"check_{protocol.name}"
-    if protocol.is_draft:
+def _is_vmbench(protocol: Protocol) -> bool:
+    return "vmbench_total" in protocol.definition.totals
+
+
+def _metrics_of(protocol: Protocol) -> list[str]:
+    return _OWN_METRICS.get(protocol.name, list(protocol.metrics))
+
+
+def _derive(name: str, present: Mapping[str, dict[str, Path]], scratch: Path) -> Path:
+    """The folder of a protocol that can run here."""
+    protocol, place = load_protocol(name), scratch / f"check_{name}"
+    if place.exists():
+        return place
+    if _is_vmbench(protocol):
         from benchmarks.vmbench_stand_ins import vmbench_stand_in
 
-        return vmbench_stand_in(protocol.name, place), [role for role in roles if role != "tracker"]
-    seeded = [role for role in roles if role not in files]
-    return stand_in(protocol.name, place, seeded, files), seeded
+        return vmbench_stand_in(name, place)
+    included = {each.name: _derive(each.name, present, scratch) for each in protocol.definition.includes}
+    needed = [*protocol.weights_for(_metrics_of(protocol)), *filter(None, [protocol.definition.cases])]
+    return stand_in(name, place, needed, present[name], including(included))
 
 
-def _check_scores(protocol: Protocol, derived: Path, seeded: list[str], target: Target, table: Table) -> bool:
-    footage = Footage(target.size, target.frames, fps=6)
-    cases = footage.write(derived.with_name(f"videos_{protocol.name}"))
+def _check_scores(protocol: Protocol, derived: Path, target: Target, table: Table) -> bool:
+    footage = Footage(target.size, target.frames, fps=1 if protocol.name == "vbench_long_v1" else 6)
+    cases, weights = (
+        footage.write(derived.with_name(f"videos_{protocol.name}")),
+        load_protocol(derived).definition.weights,
+    )
+    seeded = [
+        role for role, weight in protocol.definition.weights.items() if weights[role].sha256 != weight.sha256
+    ]
 
     def run(device: str, output: str) -> harness.Result:
-        options = harness.Options(device, cache=False)
-        return harness.evaluate(cases.parent, derived, cases.parent / output, cases=cases, options=options)
+        options, metrics = harness.Options(device, cache=False), _metrics_of(protocol)
+        return harness.evaluate(
+            cases.parent, derived, cases.parent / output, cases=cases, metrics=metrics, options=options
+        )
 
     expected, cpu_cost = measured(lambda: run("cpu", "expected"))
     with target.entered():
@@ -76,15 +107,14 @@ def _check_scores(protocol: Protocol, derived: Path, seeded: list[str], target: 
     agreed = True
     for theirs, ours in zip(expected.rows, found.rows, strict=True):
         metric = protocol.metrics[ours.metric]
-        tolerance = metric.tolerance.across_device_classes
-        difference = None if ours.raw is None or theirs.raw is None else abs(ours.raw - theirs.raw)
-        agrees = difference is not None and difference <= tolerance
+        tolerance, gap = metric.tolerance.across_device_classes, difference(ours.raw, theirs.raw)
+        agrees = gap <= tolerance and "error" not in (ours.status, theirs.status)
         agreed &= agrees
         table.add(
             protocol.name,
             ours.metric,
             ", ".join(role for role in metric.networks.values() if role in seeded) or "none",
-            ours.reason or theirs.reason or f"{difference:.1e}",
+            ours.reason or theirs.reason or f"{gap:.1e}",
             tolerance,
             "yes" if agrees else "NO",
             f"{cpu_cost.seconds:.1f}",
@@ -103,15 +133,31 @@ def _check_tracker(target: Target, scratch: Path) -> bool:
     return agreed
 
 
-def _print_launching(derived: dict[str, Path], scratch: Path) -> None:
+def _print_launching(derived: Mapping[Protocol, Path], scratch: Path) -> None:
     print(f"\nThe launching thread on the pretend device, for {_FULL_SIZE}\n")
-    columns = ("Distinct frames", "Uploads", "Waits", "Operators a frame")
-    table = Table("Protocol", *columns, "Own time (ms a frame)")
-    cases, frames = _FULL_SIZE.write(scratch / "full_size"), _FULL_SIZE.frames
-    for name, folder in derived.items():
-        distinct, tally, seconds = count_launching(folder, cases)
-        counts = (distinct, tally.pictures, tally.waits.total(), tally.operators // frames)
-        table.add(name, *counts, f"{1000 * seconds / frames:.2f}")
+    table = Table(
+        "Protocol", "Distinct frames", "Uploads", "Waits", "Operators a frame", "Own time (ms a frame)"
+    )
+    for number, (label, folder, metrics, fields) in enumerate(_launches(derived)):
+        cases = replace(_FULL_SIZE, fields=fields).write(scratch / f"full_size_{number}")
+        distinct, tally, seconds = count_launching(folder, cases, metrics)
+        counts = (distinct, tally.pictures, tally.waits.total(), tally.operators // _FULL_SIZE.frames)
+        table.add(label, *counts, f"{1000 * seconds / _FULL_SIZE.frames:.2f}")
+
+
+def _launches(derived: Mapping[Protocol, Path]) -> Iterator[tuple[str, Path, list[str], dict[str, object]]]:
+    """Each row's label, protocol, metrics and case fields."""
+    for protocol, folder in derived.items():
+        networks = {
+            name: {each.network for each in protocol.weights_for([name]).values()}
+            for name in _metrics_of(protocol)
+        }
+        followed = [name for name, own in networks.items() if not own & _WRITING_TEXT]
+        if protocol.separate_by:
+            yield from ((f"{protocol.name}, {suite}", folder, [], {"suite": suite}) for suite in SUITES)
+        elif not _is_vmbench(protocol):
+            part = f", {len(followed)} of its metrics" if len(followed) < len(protocol.metrics) else ""
+            yield protocol.name + part, folder, followed, {}
 
 
 @click.command()
@@ -129,22 +175,27 @@ def main(names: tuple[str, ...], device: str, pretend: bool) -> None:
             resolve_devices(device)
     except harness.HarnessError as error:
         raise click.ClickException(str(error)) from None
-    protocols = list(map(load_protocol, names)) or [each for each in shipped_protocols() if not each.is_draft]
-    present = [_present_files(protocol) for protocol in protocols]
+    protocols = list(map(load_protocol, names)) or [
+        each for each in shipped_protocols() if not _is_vmbench(each)
+    ]
+    present = {
+        each.name: _present_files(each)
+        for protocol in protocols
+        for each in load_with_included(protocol.name)
+    }
     print(f"{'A pretend ' if pretend else ''}{device} against the CPU\n")
     columns = ("Protocol", "Metric", "Seeded", "Difference", "Tolerance", "Agrees")
-    table, agreed, released = Table(*columns, "cpu (s)", f"{device} (s)"), True, {}
+    table, agreed, derived = Table(*columns, "cpu (s)", f"{device} (s)"), True, {}
     with tempfile.TemporaryDirectory(prefix="harness-check-") as temporary:
         scratch = Path(temporary)
         os.environ["HARNESS_HOME"] = str(scratch / "home")
-        for protocol, files in zip(protocols, present, strict=True):
-            folder, seeded = _derive(protocol, files, scratch)
-            agreed &= _check_scores(protocol, folder, seeded, target, table)
-            released |= {} if protocol.is_draft else {protocol.name: folder}
+        for protocol in protocols:
+            derived[protocol] = _derive(protocol.name, present, scratch)
+            agreed &= _check_scores(protocol, derived[protocol], target, table)
         if any("tracker" in protocol.definition.weights for protocol in protocols):
             agreed &= _check_tracker(target, scratch)
-        if pretend and released:
-            _print_launching(released, scratch)
+        if pretend:
+            _print_launching(derived, scratch)
     sys.exit(0 if agreed else 1)
 
 

@@ -1,7 +1,8 @@
 """Generated videos for the benchmarks. Noise makes every frame unique, so that none is scored from memory."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,22 @@ import numpy as np
 from harness.demo.scene import Scene, encode_video
 from harness.demo.sets import write_scenes
 from harness.inputs.frames import Pixels
+
+# What every metric needs to apply. The names are among those that the seeded detector gives.
+_FIELDS = {
+    "prompt": "a red dog runs along a street, in the style of an old film",
+    "subject_noun": "ball",
+    "appearance_style": "watercolor painting",
+    "scene": "street",
+    "action": "juggling balls",
+    "camera_motion": "pans left",
+    "object": "dog",
+    "objects": "dog and cat",
+    "color": "red",
+    "object_a": "dog",
+    "object_b": "cat",
+    "relationship": "on the left of",
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +35,7 @@ class Footage:
     moving: bool = True
     fps: int = 16
     seed: int = 11
+    fields: dict[str, object] = field(default_factory=dict)  # further ones, for its case
 
     def __str__(self) -> str:
         return f"{self.size[0]}x{self.size[1]}, {self.frames} frames, {'moving' if self.moving else 'still'}"
@@ -29,7 +47,7 @@ class Footage:
         cases = write_scenes([Scene("scene", self.seed, *velocities, seconds=0)], folder, self.size, self.fps)
         scene = Scene("scene", self.seed, *velocities, seconds=seconds)
         (folder / "scene.mp4").write_bytes(encode_video(self._noisy(scene), self.fps))
-        cases.write_text(cases.read_text().replace("{", '{"subject_noun": "ball", ', 1))
+        cases.write_text(json.dumps(json.loads(cases.read_text()) | _FIELDS | self.fields) + "\n")
         return cases
 
     def _noisy(self, scene: Scene) -> Iterator[Pixels]:

@@ -98,13 +98,13 @@ def _own_seconds(score: Callable[[], None], device: PretendDevice) -> float:
     return statistics.median(whole - calls for whole, calls in pairs)
 
 
-def count_launching(protocol: Path, cases: Path, timed: bool = True) -> Launching:
+def count_launching(protocol: Path, cases: Path, names: Sequence[str] = (), timed: bool = True) -> Launching:
     """Score the one case in `cases` on a device that computes nothing. If `timed`, a first pass fills the caches."""
-    metrics = select_metrics([protocol], [])
+    metrics = select_metrics([protocol], names)
     plan = make_plan(cases.parent, metrics, cases)
     (state,) = check_cases(plan)
     inspect_videos(plan, [state])
-    if state.job is None or state.outcomes:
+    if state.job is None or problems_of([state]):
         raise RuntimeError(f"{cases}: {problems_of([state])}")
     digests, add = set[bytes](), Reader.add
 
@@ -114,12 +114,12 @@ def count_launching(protocol: Path, cases: Path, timed: bool = True) -> Launchin
         add(reader, frame)
 
     def score() -> None:
-        if reasons := [each.reason for each in scorer.score(state.job).values() if each.status != "ok"]:
+        if reasons := [each.reason for each in scorer.score(state.job).values() if each.status == "error"]:
             raise RuntimeError(f"{cases}: {reasons}")
 
     with (
         pretend_cuda(computes=False) as device,
-        JobScorer(make_setup(plan, list(metrics)), str(CUDA)) as scorer,
+        JobScorer(make_setup(plan, list(state.job.findings)), str(CUDA)) as scorer,
         mock.patch.object(Reader, "add", noting),
     ):
         if timed:

@@ -84,3 +84,17 @@ def stand_in(
         import_file(path, [protocol.definition.weights[role]])
     write_protocol(protocol, folder)
     return folder
+
+
+def including(stand_ins: Mapping[str, Path]) -> Edit:
+    """An edit that includes these stand-ins in place of the protocols that they are listed under.
+
+    They must lie beside the folder of the protocol that includes them.
+    """
+
+    def edit(document: dict[str, Any]) -> None:
+        for entry in document.get("includes", ()):
+            found = load_protocol(stand_ins.get(entry["name"], entry["name"]))
+            entry.update(name=found.name, digest=found.digest)
+
+    return edit

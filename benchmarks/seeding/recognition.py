@@ -110,5 +110,5 @@ SEEDERS = {
     "tag2text": seed_captioner,
     "captioner_tags": seed_tag_names,
     "umt": seed_action_classifier,
-    "action_classes": lambda _, path: write_class_names(path),
+    "action_classes": lambda _, path: write_class_names(path, ["juggling balls"]),
 }

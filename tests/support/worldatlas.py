@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 from PIL import Image
 
-from benchmarks.stand_ins import shrink, stand_in
+from benchmarks.stand_ins import including, shrink, stand_in
 from harness.demo.scene import Scene
 from harness.preparation.mask_folders import write_mask_folder
 from harness.protocol.shipped import load_protocol
@@ -52,8 +52,6 @@ def tiny_board(folder, motion_accuracy):
 
     def edit(document):
         shrink(document)
-        for entry in document["includes"]:
-            found = load_protocol(included.get(entry["name"], entry["name"]))
-            entry.update(name=found.name, digest=found.digest)
+        including(included)(document)
 
     return stand_in(BOARD, folder / "tiny_board", load_protocol(BOARD).definition.weights, edit=edit)
