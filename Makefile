@@ -12,8 +12,9 @@ COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib harness || true
 demo: .venv/installed
 	$(BIN)/harness demo
 
+# Each core takes whole files of tests, since those share their fixtures.
 test: setup
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 setup: .venv/dev-installed
 
