@@ -18,9 +18,6 @@ _COMMANDS = {
     '"': r"\texttt{\char34}",
     "`": r"\textasciigrave{}",
     TIE_MARK: r"$^\dagger$",
-    "(": "{(}",  # After a rule or a row's end, these three would be read as its options.
-    "[": "{[}",
-    "*": "{*}",
 } | {character: f"\\{character}" for character in "&%$#_{}"}
 # pdfLaTeX sets these in its default font encoding.
 _TYPESET = re.compile("[ -~À-ÏÑ-Ýß-ïñ-ýÿĀ-ăĆ-ďĒ-ėĚ-ĥŁ-ňŌ-őŒ-ťŨ-űŴ-ž°±·µ\u2013\u2014\u2018\u2019“”…]")
@@ -55,12 +52,13 @@ def _stacked(columns: Sequence[Column]) -> Iterator[Sequence[Column]]:
 
 
 def _row(cells: Sequence[str]) -> str:
-    return " & ".join(cells) + r" \\"
+    """After a rule or a row's end, LaTeX would read a bracket or a star as an option."""
+    return re.sub(r"^(?=[(\[*])", "{}", " & ".join(cells)) + r" \\"
 
 
 def _heading(column: Column) -> str:
     arrow = r"\uparrow" if column.higher_is_better else r"\downarrow"
-    return rf"\parbox[b]{{5.6em}}{{\raggedleft {_text(column.title)} ${arrow}$}}"
+    return rf"\parbox[b]{{5.6em}}{{\raggedleft\footnotesize {_text(column.title)}\,${arrow}$}}"
 
 
 def _entry(entry: Entry | None) -> str:

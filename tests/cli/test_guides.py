@@ -49,7 +49,7 @@ def test_three_models_go_from_run_to_a_ranked_board(workspace):
 
 def test_comparing(workspace):
     assert "alpha is better than every other result on" in follow("guides/compare.md", workspace)
-    assert r"Ours {(}7B) & \textbf{100.0}" in (workspace / "table.tex").read_text()
+    assert r"Ours (7B) & \textbf{100.0}" in (workspace / "table.tex").read_text()
 
 
 def test_reproducing(workspace):

@@ -31,7 +31,9 @@ def test_it_gives_the_verdict_and_a_curve_across_the_results(visit, page, width,
 
 
 def test_the_cases_that_differ_most_play_side_by_side(visit, page):
-    section = visit(page).locator("details").nth(1)
+    shown = visit(page)
+    shown.locator("video").first.wait_for(state="visible")
+    section = shown.locator("details").nth(1)
     section.locator("summary").press("Enter")
     sides = section.locator(".sides").first
     for video in sides.locator("video").all():
