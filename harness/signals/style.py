@@ -9,7 +9,7 @@ from harness.engine.signal import Batch, NetworkSignal, Tools, Window
 from harness.networks.pillow_resize import Filter, pillow_resize
 from harness.signals.frames import on_device
 
-_BYTES_PER_PIXEL = 1000  # of the network's input: two maps of 64 channels, and the room to make them
+_BYTES_PER_PIXEL = 1900  # The peak for each pixel of the network's input, as measured at 832x480.
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from harness.networks.vfimamba.synthesis import Synthesis
 
 _OWN_LEVELS = 3  # These levels see one frame alone. The other two see the pair.
 _LEVELS = 5
-_BYTES_PER_PIXEL = 4000  # The peak, as measured at 832x480.
+_BYTES_PER_PIXEL = 5400  # The peak beside the weights, as measured at 832x480.
 
 
 def layout(architecture: Mapping[str, Any]) -> Layout:
