@@ -40,7 +40,7 @@ class Features:
         # The original numbers the middle level 4, which decides how this sum rounds.
         chosen = (4 + torch.log2(sides / self.middle_level_side + 1e-8)).floor().clamp(3, 5) - 3
         pooled = self.levels[0].new_empty(len(boxes), self.levels[0].shape[1], side, side)
-        for level in chosen.unique().int().tolist():
+        for level in set(chosen.int().tolist()):
             rows = (chosen == level).nonzero()[:, 0]
             some = pool_boxes(self.levels[level], boxes[rows] / self.stride(level), side)
             pooled[upload(rows.numpy(), pooled.device)] = some
