@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     "references",
     multiple=True,
     metavar="PROTOCOL",
-    help="Only its weights. Default: all shipped, or vbench_quality_v1 with --published.",
+    help="Only its weights. Default: all shipped, or VBench's with --published.",
 )
 @click.option(
     "--published", is_flag=True, help="Instead, fetch and score a clip whose VBench scores are published."
