@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from torch import Tensor
-
-from harness.sdk import Inspection, Measurement, Record, Rule, Signal, rounded
+from harness.metrics.vbench import subject_and_background_consistency as plain
+from harness.sdk import Inspection, Measurement, Record, rounded
 from harness.sdk.signals import Embedding, Preprocessing, on_host, source_frame
 
 
@@ -14,33 +13,20 @@ class Shares(Record, frozen=True):
     worst_step: float
 
 
-class Settings(Record, frozen=True):
-    preprocessing: Preprocessing
+class Settings(plain.Settings, frozen=True):
     image_preprocessing: Preprocessing
     shares: Shares
 
 
-class ImageConsistency(Rule[Settings]):
-    networks = ("encoder",)
-
+class ImageConsistency(plain.FrameConsistency[Settings]):
     @staticmethod
     def inspect(settings: Settings, seen: Inspection) -> dict[str, Any]:
         height, width, _ = source_frame(seen.case).pixels.shape
         return {"image_size": [width, height]}
 
-    def prepare(self) -> None:
-        self.require_frames(2)
-        self._embeddings: list[Tensor] = []
-
-    def needs(self) -> dict[str, Signal[Any]]:
-        return {"embedding": Embedding("encoder", self.settings.preprocessing)}
-
-    def update(self, embedding: Tensor) -> None:
-        self._embeddings.append(embedding)
-
     def finish(self) -> Measurement:
         image = self.ask(Embedding("encoder", self.settings.image_preprocessing), source_frame(self.case))
-        vectors = on_host([image, *self._embeddings], "encoder")
+        vectors = on_host([image, *self.embeddings], "encoder")
         to_image = (vectors[1:] @ vectors[0]).clamp(min=0)
         steps = (vectors[2:] * vectors[1:-1]).sum(dim=1).clamp(min=0)
         shares = self.settings.shares

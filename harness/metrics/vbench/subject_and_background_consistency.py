@@ -23,22 +23,22 @@ def consistencies(vectors: Tensor) -> Tensor:
 
 
 class FrameConsistency(Rule[AnySettings]):
-    """VBench-Long builds on this, with further settings."""
+    """VBench-Long and VBench-I2V build on this, with further settings."""
 
     networks: ClassVar[tuple[str, ...]] = ("encoder",)
 
     def prepare(self) -> None:
         self.require_frames(2)
-        self._embeddings: list[Tensor] = []
+        self.embeddings: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"embedding": Embedding("encoder", self.settings.preprocessing)}
 
     def update(self, embedding: Tensor) -> None:
-        self._embeddings.append(embedding)
+        self.embeddings.append(embedding)
 
     def finish(self) -> Measurement:
-        values = consistencies(on_host(self._embeddings, "encoder"))
+        values = consistencies(on_host(self.embeddings, "encoder"))
         return Measurement(
             values.mean().item(), {"pair_count": len(values), "frame_values": rounded(values.tolist())}
         )
