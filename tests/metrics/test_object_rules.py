@@ -82,6 +82,26 @@ def test_color_reads_the_best_boxs_class_and_any_boxs_caption():
     assert detector.measure("color", prompt="an orange car", color="orange").raw == 0
 
 
+@pytest.mark.parametrize(
+    ("prompt", "color", "name"),
+    [
+        ("A red car.", "red", "car"),
+        ("a red sofa bed", "red", "sofa bed"),
+        ("a black blackboard", "black", "blackboard"),
+        ("an orange orange", "orange", "orange"),
+        ("a red T-shirt", "red", "t - shirt"),
+    ],
+)
+def test_a_prompt_loses_only_its_article_and_its_colour(prompt, color, name):
+    assert Scripted([(LEFT, name, color)]).measure("color", prompt=prompt, color=color).raw == 1
+
+
+def test_a_hyphen_matches_as_the_detector_writes_it():
+    detector = Scripted([(LEFT, "t - shirt"), (RIGHT, "cat")])
+    assert detector.measure("object_class", object="T-shirt").raw == 1
+    assert detector.measure("multiple_objects", objects="Cat AND t-shirt").raw == 1
+
+
 def test_a_colour_outside_vbenchs_list_gives_a_share_too():
     detector = Scripted([(LEFT, "dog", "a white dog")], [(LEFT, "dog", "a brown dog")])
     assert detector.measure("color", object="dog", color="brown").raw == 15 / 16
@@ -138,6 +158,9 @@ def test_reading_only_some_classes_gives_the_values_of_reading_all(objects):
     [
         ("object_class", {"object": ["cat", "dog"]}, "needs one object"),
         ("object_class", {"object": " "}, "needs one object"),
+        ("object_class", {"object": "猫"}, "its object must be English words"),
+        ("object_class", {"object": "teddy_bear"}, "its object must be English words"),
+        ("multiple_objects", {"objects": "cat, dog and car"}, "its objects must be English words"),
         ("multiple_objects", {"objects": "cat, dog"}, "must name two objects"),
         ("multiple_objects", {"objects": ["cat", "dog", "car"]}, "must name two objects"),
         ("color", {"color": "red"}, "needs an object, or a prompt"),

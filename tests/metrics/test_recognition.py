@@ -58,13 +58,18 @@ def test_a_short_videos_last_frame_fills_the_remaining_places():
 
 @pytest.mark.parametrize(
     ("caption", "wanted", "value"),
-    [("a barn", "bar", 1), ("a lot of parking", "Parking  lot", 1), ("parking", "parking lot", 0)],
+    [
+        ("a barn", "bar", 1),
+        ("a lot of parking", "Parking  lot", 1),
+        ("parking", "parking lot", 0),
+        ("a sci - fi city", "Sci-fi city", 1),
+    ],
 )
 def test_each_word_of_the_scene_must_be_inside_the_caption(caption, wanted, value):
     assert scene(1, {0: caption}, wanted).raw == value
 
 
-@pytest.mark.parametrize("wanted", [" ", "café", ["beach"]])
+@pytest.mark.parametrize("wanted", [" ", "café", "beach.", ["beach"]])
 def test_a_scene_that_no_caption_could_tell_is_refused(wanted):
     with pytest.raises(CaseError, match="its scene must be"):
         scene(1, {}, wanted)

@@ -1,6 +1,9 @@
 """Colour: of the frames whose best box is the case's object, the share in which a caption has its colour."""
 
-from harness.metrics.vbench.detected_objects import ObjectRule, Objects, Sampling, as_written, name_in
+import re
+
+from harness.metrics.vbench.detected_objects import ObjectRule, Objects, Sampling, name_in
+from harness.metrics.vbench.wording import as_written
 from harness.sdk import Case, CaseError, Measurement, NotApplicableError
 
 
@@ -10,12 +13,16 @@ class Settings(Sampling, frozen=True):
 
 
 def object_name(case: Case, color: str, settings: Settings) -> str:
-    """The case's object, or else what is left of a prompt such as "a red car"."""
+    """The case's object, or else what is left of a prompt such as "a red car".
+
+    Only whole words are removed, and only once. VBench would make "sofbed" of "a red sofa bed".
+    """
     if "object" in case.tags:
         return name_in(case, "object")
-    name = as_written(str(case.fields.get("prompt") or ""))
+    prompt = str(case.fields.get("prompt") or "").strip().removesuffix(".")
+    name = prompt and as_written(prompt, "prompt (which stands in for the missing object)")
     for removed in (*settings.removed_from_prompt, color):
-        name = name.replace(removed, "")
+        name = re.sub(rf"\b{re.escape(removed.strip())}( |$)", "", name, count=1)
     if not name.strip():
         raise CaseError('the case needs an object, or a prompt such as "a red car"')
     return name.strip()

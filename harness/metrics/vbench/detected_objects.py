@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Any, Literal, TypeVar
 
+from harness.metrics.vbench.wording import as_written
 from harness.sdk import (
     Case,
     CaseError,
@@ -102,10 +103,5 @@ def shrunk_size(width: int, height: int, settings: Sampling) -> tuple[int, int] 
 def name_in(case: Case, field: str) -> str:
     match case.tags.get(field):
         case [name] if name.strip():
-            return as_written(name)
+            return as_written(name, field)
     raise CaseError(f"the case needs one {field}")
-
-
-def as_written(name: str) -> str:
-    """The name as GRiT would write it, in lower case and with single spaces. No other form could ever match."""
-    return " ".join(name.lower().split())

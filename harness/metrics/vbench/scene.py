@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from harness.sdk import CaseError, Frames, Measurement, Record, Rule, Signal, Window, middle_frames
+from harness.metrics.vbench.wording import as_written
+from harness.sdk import Frames, Measurement, Record, Rule, Signal, Window, middle_frames
 from harness.sdk.signals import Caption, Description
 
 
@@ -24,12 +25,7 @@ class Scene(Rule[Settings]):
     networks = ("captioner",)
 
     def prepare(self) -> None:
-        scene = self.case.fields.get("scene")
-        if not (isinstance(scene, str) and scene.strip() and scene.isascii()):
-            raise CaseError(
-                f"its scene must be English words without accents, as captions are, not {scene!r}"
-            )
-        self._words = scene.lower().split()
+        self._words = as_written(self.case.fields.get("scene"), "scene").split()
         self._places = counted_frames(self.video.frame_count, self.settings)
         self.sampled = list(self._places)
         self.decoded_size = (self.settings.side, self.settings.side)
