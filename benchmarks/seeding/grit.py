@@ -135,10 +135,10 @@ def _follow_grammar(state: State, sizes: Architecture) -> None:
 
 
 def _mask_head(channels: int) -> Layout:
-    shapes = affine_layout(f"{grit.MASK_HEAD}deconv.", channels, channels, 2, 2)
+    shapes = affine_layout("roi_heads.mask_head.deconv.", channels, channels, 2, 2)
     for number in range(1, 5):
-        shapes |= affine_layout(f"{grit.MASK_HEAD}mask_fcn{number}.", channels, channels, 3, 3)
-    return shapes | affine_layout(f"{grit.MASK_HEAD}predictor.", 1, channels, 1, 1)
+        shapes |= affine_layout(f"roi_heads.mask_head.mask_fcn{number}.", channels, channels, 3, 3)
+    return shapes | affine_layout("roi_heads.mask_head.predictor.", 1, channels, 1, 1)
 
 
 SEEDERS = {"grit": write_grit}

@@ -17,6 +17,8 @@ _NUMPY_SCALAR = np.float64().__reduce__()[0]  # This function rebuilds a scalar 
 _HARMLESS: list[Any] = [
     # AMT's file spells OrderedDict through `typing`.
     (collections.OrderedDict, "typing.OrderedDict"),
+    # InternVideo's training script, which made ViCLIP, saves its settings in a dictionary class of its own.
+    (collections.OrderedDict, "utils.easydict.EasyDict"),
     # VideoMAE's training script saves its arguments, and NumPy scalars in the optimiser's state.
     argparse.Namespace,
     (_NUMPY_SCALAR, "numpy.core.multiarray.scalar"),

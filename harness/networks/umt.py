@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from harness.networks.checkpoint import State
+from harness.networks.loading.strays import without_strays
 from harness.networks.videomae import Classifier, config_of, layout, sinusoids
 
 __all__ = ["ActionClassifier", "layout", "load"]
@@ -34,4 +35,6 @@ def _class_names(file: bytes, count: int) -> tuple[str, ...]:
 def load(
     state: State, architecture: Mapping[str, Any], device: torch.device, classes: bytes
 ) -> ActionClassifier:
-    return ActionClassifier(state, architecture, device, classes)
+    if "pos_embed" in state:  # The pinned file is too small to hold one.
+        raise ValueError("it has a pos_embed, which the original would use in place of the fixed positions")
+    return ActionClassifier(without_strays(state, layout(architecture)), architecture, device, classes)

@@ -125,7 +125,8 @@ def test_a_text_that_never_ends_is_cut_and_no_token_comes_twice_in_a_row(checkpo
     state[f"{TEXT}output.bias"][[GRAMMAR["noun"][0][name] for name in ("dog", "cat")]] = torch.tensor(
         [200, 100]
     ).half()
-    torch.save(state, tmp_path / "bare.pth")
+    # The original ignores a tensor that it has no place for, such as this buffer of older detectron2.
+    torch.save(state | {"pixel_mean": torch.ones(3, 1, 1)}, tmp_path / "bare.pth")
     with load_network(small_weight(), tmp_path / "bare.pth").active() as model:
         boxes, features = model.detect(picture(FRAMES[0]))
         assert model.text.write(model.text.read(features, boxes[:1]), "class") == ["dog cat " * 19 + "dog"]
@@ -152,7 +153,7 @@ def test_the_real_architecture_has_as_many_values_as_the_original():
             "different values",
         ),
         ("backbone.top_block.p6.bias", lambda _: torch.full((8,), torch.nan), "p6.bias is not finite"),
-        ("roi_heads.other.bias", lambda _: torch.ones(1), "unexpected roi_heads.other.bias"),
+        ("roi_heads.box_head.3.fc1.bias", lambda _: torch.ones(1), "unexpected roi_heads.box_head.3"),
     ],
 )
 def test_a_file_that_does_not_fit_is_refused(name, change, reason, checkpoint, tmp_path):

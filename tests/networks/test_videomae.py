@@ -57,3 +57,16 @@ def test_umt_stretches_its_positions_and_orders_its_classes_by_index():
     assert model.classes == ("yoga", "zumba", "tai chi")
     with pytest.raises(ValueError, match="indices 0 to 2"):
         umt.load(state, architecture(1), CPU, b"yoga\t0\nzumba\t1\n")
+
+
+@torch.inference_mode()
+def test_umt_ignores_only_the_tensors_that_the_original_ignores():
+    state, classes = seeded_state(umt.layout(architecture(1))), b"yoga\t0\nzumba\t1\nbowling\t2\n"
+
+    def logits(extras):
+        return umt.load(state | extras, architecture(1), CPU, classes).logits(CLIPS)
+
+    assert logits({"norm.weight": torch.ones(16)}).equal(logits({}))
+    for name in ("pos_embed", "blocks.2.norm1.weight"):
+        with pytest.raises(ValueError, match=name):
+            logits({name: torch.ones(16)})

@@ -15,9 +15,9 @@ from harness.networks.grit.boxes import Cascade, Proposer, boxes_layout
 from harness.networks.grit.pyramid import Features, Pyramid, pyramid_layout
 from harness.networks.grit.text import TEXT, WORDS, Describer, text_layout
 from harness.networks.layers.word_pieces import WordPieces
+from harness.networks.loading.strays import without_strays
 from harness.networks.loading.strict import checked_state, require_finite_tensors
 
-MASK_HEAD = "roi_heads.mask_head."
 OUTPUT_WEIGHT = f"{TEXT}output.weight"  # It is the word embeddings under a second name.
 _SECOND_DECODER = "roi_heads.text_decoder_det.textual."  # VBench's second name for the one decoder.
 
@@ -68,9 +68,10 @@ def load(state: State, architecture: Mapping[str, Any], device: torch.device, vo
     sizes, pieces = msgspec.convert(architecture, Architecture), WordPieces(vocabulary)
     if len(pieces) != sizes.text.vocabulary:
         raise ValueError(f"the vocabulary has {len(pieces)} pieces, not {sizes.text.vocabulary}")
-    used = {name: tensor for name, tensor in state.items() if not name.startswith(MASK_HEAD)}
+    shapes = layout(architecture)
+    used = without_strays(_under_first_names(state), shapes)
     require_finite_tensors(used)
-    return Grit(checked_state(_under_first_names(used), layout(architecture), device), sizes, pieces)
+    return Grit(checked_state(used, shapes, device), sizes, pieces)
 
 
 def _under_first_names(state: State) -> State:

@@ -8,14 +8,12 @@ import torch
 
 from harness.inputs.frames import Pixels
 from harness.networks.checkpoint import Layout, State
+from harness.networks.loading.strays import without_strays
 from harness.networks.loading.strict import checked_state, require_finite_tensors
 from harness.networks.pixels import normalised
 from harness.networks.tag2text.architecture import Architecture
 from harness.networks.tag2text.tagging import ImageEncoder, Tagger, tagging_layout
 from harness.networks.tag2text.writing import Writer, writing_layout
-
-# The file also holds these tables, which follow from the architecture.
-_DERIVED = ("relative_position_index", "attn_mask", "position_ids")
 
 
 class Captioner:
@@ -58,7 +56,8 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 def load(
     state: State, architecture: Mapping[str, Any], device: torch.device, vocabulary: bytes, tags: bytes
 ) -> Captioner:
-    weights = {name: tensor for name, tensor in state.items() if not name.endswith(_DERIVED)}
-    weights = checked_state(weights, layout(architecture), device)
+    """The file also holds masks and tables of indices, which follow from the architecture."""
+    shapes = layout(architecture)
+    weights = checked_state(without_strays(state, shapes), shapes, device)
     require_finite_tensors(weights)
     return Captioner(weights, architecture, device, vocabulary, tags)
