@@ -37,6 +37,8 @@ _OWN_METRICS = {
     "vbench_long_v1": ["vbench_subject_consistency", "vbench_background_consistency"],
     "vbench_i2v_v1": ["vbench_i2v_subject", "vbench_i2v_background", "vbench_camera_motion"],
 }
+# The fewest frames and the rate that give Long several clips, and the camera's tracker a window.
+_FOOTAGE = {"vbench_long_v1": (3, 1), "vbench_i2v_v1": (5, 6)}
 _WRITING_TEXT = {
     "grit",
     "tag2text",
@@ -58,9 +60,9 @@ def _pretending() -> Iterator[None]:
 
 
 def _present_files(protocol: Protocol) -> dict[str, Path]:
-    present = [each.weight for each in inventory([protocol]) if each.state == "present"]
+    present = {each.weight.sha256 for each in inventory([protocol]) if each.state == "present"} - {None}
     weights = protocol.definition.weights.items()
-    return {role: Path(obtain(weight).path) for role, weight in weights if weight in present}
+    return {role: Path(obtain(weight).path) for role, weight in weights if weight.sha256 in present}
 
 
 def _is_vmbench(protocol: Protocol) -> bool:
@@ -86,7 +88,8 @@ def _derive(name: str, present: Mapping[str, dict[str, Path]], scratch: Path) ->
 
 
 def _check_scores(protocol: Protocol, derived: Path, target: Target, table: Table) -> bool:
-    footage = Footage(target.size, target.frames, fps=1 if protocol.name == "vbench_long_v1" else 6)
+    frames, fps = _FOOTAGE.get(protocol.name, (0, 6))
+    footage = Footage(target.size, max(frames, target.frames), fps=fps)
     cases, weights = (
         footage.write(derived.with_name(f"videos_{protocol.name}")),
         load_protocol(derived).definition.weights,

@@ -12,7 +12,7 @@ from harness.demo.sets import write_scenes
 from harness.inputs.frames import Pixels
 
 # What every metric needs to apply. The names are among those that the seeded detector gives.
-_FIELDS = {
+CASE_FIELDS = {
     "prompt": "a red dog runs along a street, in the style of an old film",
     "subject_noun": "ball",
     "appearance_style": "watercolor painting",
@@ -47,7 +47,7 @@ class Footage:
         cases = write_scenes([Scene("scene", self.seed, *velocities, seconds=0)], folder, self.size, self.fps)
         scene = Scene("scene", self.seed, *velocities, seconds=seconds)
         (folder / "scene.mp4").write_bytes(encode_video(self._noisy(scene), self.fps))
-        cases.write_text(json.dumps(json.loads(cases.read_text()) | _FIELDS | self.fields) + "\n")
+        cases.write_text(json.dumps(json.loads(cases.read_text()) | CASE_FIELDS | self.fields) + "\n")
         return cases
 
     def _noisy(self, scene: Scene) -> Iterator[Pixels]:

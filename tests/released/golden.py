@@ -14,6 +14,8 @@ import av
 import numpy as np
 from PIL import Image
 
+from benchmarks.footage import CASE_FIELDS
+from harness.protocol.shipped import load_protocol
 from tests.support.command import harness, read_lines, write_lines
 from tests.support.protocols import small
 from tests.support.videos import write_exact
@@ -86,15 +88,15 @@ def write_inputs(folder, frame_count, fps):
                 "relative_path": f"dynamic/{name}.png",
                 "mask_dir": f"masks/{name}",
                 "conditioning_geometry": geometry,
-                "subject_noun": "ball",
             }
+            | CASE_FIELDS
         )
     return write_lines(folder / "cases.jsonl", cases)
 
 
 def _length(name):
     """The frame count and rate: two clips for a long sequence, and otherwise as few frames as will do."""
-    if name.startswith("long_sequence"):
+    if "long" in name:
         return 7, 2
     return (3, 6) if "mask_contrast" in name else (5, 4)
 
@@ -112,7 +114,8 @@ def _numbers(details, prefix=""):
 def measure(name, stand_in, folder):
     """The numbers that the command gives under a protocol's stand-in, for each metric and video."""
     cases = write_inputs(folder / "videos", *_length(name))
-    harness("run", cases.parent, "--cases", cases, "-p", stand_in, "--no-cache", "-o", folder / "result")
+    own = [f"--metric={metric}" for metric in load_protocol(name).metrics]  # Included protocols have their own.
+    harness("run", cases.parent, "--cases", cases, "-p", stand_in, *own, "--no-cache", "-o", folder / "result")
     return {
         f"{row['metric']} of {row['sample_id']}": {"raw": row["raw"], "score": row["score"]}
         | dict(_numbers(row["details"]))

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from benchmarks.stand_ins import stand_in
+from benchmarks.stand_ins import shrink, stand_in
 from benchmarks.vmbench_stand_ins import vmbench_stand_in
 from harness.protocol.shipped import load_protocol
 
@@ -31,9 +31,12 @@ def _shrink(document):
 
 
 def small(parent, folder):
-    """CLIP, DINO and SAM 2 keep trained weights. The other networks are seeded."""
+    """Under format 1, CLIP, DINO and SAM 2 keep trained weights. Every other network is seeded."""
     if parent.startswith("vmbench"):
         return vmbench_stand_in(parent, folder)
-    roles = load_protocol(parent).definition.weights
+    definition = load_protocol(parent).definition
+    roles = definition.weights
+    if definition.format == 2:
+        return stand_in(parent, folder, roles, edit=shrink)
     seeded = [role for role in ("flow", "interpolator", "quality", "aesthetic_head") if role in roles]
     return stand_in(parent, folder, seeded, edit=_shrink)
