@@ -1,7 +1,7 @@
 """A network on its device, run in the precision that its protocol names."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +13,7 @@ from harness.errors import InputError, UnavailableError, missing_package
 from harness.exhaustion import is_out_of_memory
 from harness.networks.checkpoint import read_state
 from harness.networks.names import network_module
-from harness.protocol.definition import DeviceClass, Weight
+from harness.protocol.definition import TF32_LAYERS, DeviceClass, Weight
 
 _EXTRAS = {"pyiqa": "iqa"} | dict.fromkeys(
     ("icecream", "onnxruntime", "sentencepiece", "transformers"), "vmbench"
@@ -26,8 +26,8 @@ class Network:
         """Every file has had its digest checked."""
         self.device = torch.device(device)
         precision = weight.precision[cast(DeviceClass, self.device.type)]
-        self._products = "tf32" if precision == "tf32" else "ieee"
-        self.dtype: torch.dtype = getattr(torch, "float32" if precision == "tf32" else precision)
+        self._in_tf32 = TF32_LAYERS.get(precision, ())
+        self.dtype: torch.dtype = getattr(torch, "float32" if self._in_tf32 else precision)
         try:
             with self._selected():
                 self.model: Any = self._load(weight, path, parts)
@@ -69,7 +69,7 @@ class Network:
         reduced = self.dtype != torch.float32
         with (
             self._selected(),
-            float32_products(self.device.type, self._products),
+            float32_products(self.device.type, self._in_tf32),
             torch.inference_mode(),
             torch.autocast(self.device.type, self.dtype if reduced else None, reduced),
         ):
@@ -85,7 +85,7 @@ def _read(weight: Weight, path: Path) -> Any:
 
 
 @contextmanager
-def float32_products(device_class: str, precision: str) -> Iterator[None]:
+def float32_products(device_class: str, in_tf32: Collection[str]) -> Iterator[None]:
     """Set how float32 products and convolutions are computed, whatever the program has chosen for itself."""
     backends: Any = torch.backends
     switches = (backends.mkldnn.matmul, backends.mkldnn.conv)
@@ -93,8 +93,8 @@ def float32_products(device_class: str, precision: str) -> Iterator[None]:
         switches = (backends.cuda.matmul, backends.cudnn.conv)
     before = [(switch, switch.fp32_precision) for switch in switches]
     try:
-        for switch in switches:
-            switch.fp32_precision = precision
+        for layers, switch in zip(("products", "convolutions"), switches, strict=True):
+            switch.fp32_precision = "tf32" if layers in in_tf32 else "ieee"
         yield
     finally:
         for switch, found in before:

@@ -12,7 +12,9 @@ from harness.protocol.scale import Scale
 from harness.protocol.suite import Suite, VideoSeconds
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=100)]
-Precision = Literal["float32", "tf32", "bfloat16", "float16"]
+Precision = Literal["float32", "tf32", "tf32_convolutions", "bfloat16", "float16"]
+# The second is torch's default on a GPU, and so the arithmetic of most originals.
+TF32_LAYERS = {"tf32": ("products", "convolutions"), "tf32_convolutions": ("convolutions",)}
 DeviceClass = Literal["cpu", "cuda"]
 
 
@@ -58,7 +60,7 @@ class Weight(Record, frozen=True, omit_defaults=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.network and len(self.precision) != 2:
             raise ValueError("precision needs both cpu and cuda")
-        if self.precision.get("cpu") == "tf32":
+        if self.precision.get("cpu") in TF32_LAYERS:
             raise ValueError("tf32 is a precision of cuda only")
 
     @property
@@ -197,7 +199,7 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
             "totals of totals": terms & set(self.totals) - set(self.metrics),
             "these settings of clips": any(each.clips and not each.clips.fits_format_1 for each in metrics),
             "mirrors": any(each.mirrors for each in weights),
-            "tf32": any("tf32" in each.precision.values() for each in weights),
+            "tf32": any(each.precision.get("cuda") in TF32_LAYERS for each in weights),
             "a metric's title or description": any(each.title or each.description for each in metrics),
             "higher_is_better": not all(each.higher_is_better for each in metrics),
             "report_scale": any(each.report_scale for each in metrics),

@@ -9,7 +9,10 @@ from harness.protocol.shipped import load_protocol
 
 
 @pytest.mark.filterwarnings("ignore:.*CUDA is not available")
-@pytest.mark.parametrize(("precision", "products"), [("float32", "ieee"), ("tf32", "tf32")])
+@pytest.mark.parametrize(
+    ("precision", "products"),
+    [("float32", ["ieee", "ieee"]), ("tf32", ["tf32", "tf32"]), ("tf32_convolutions", ["ieee", "tf32"])],
+)
 def test_a_network_uses_tf32_only_if_its_protocol_says_so(precision, products, monkeypatch):
     weight = load_protocol("long_sequence_v1").definition.weights["aesthetic_head"]
     weight = replace(weight, precision={"cpu": "float32", "cuda": precision})
@@ -18,7 +21,7 @@ def test_a_network_uses_tf32_only_if_its_protocol_says_so(precision, products, m
     switches = torch.backends.cuda.matmul, torch.backends.cudnn.conv
     before = [each.fp32_precision for each in switches]
     with network.active():
-        assert [each.fp32_precision for each in switches] == [products] * 2
+        assert [each.fp32_precision for each in switches] == products
         assert (network.dtype, torch.is_autocast_enabled("cuda")) == (torch.float32, False)
     assert [each.fp32_precision for each in switches] == before
 
@@ -26,7 +29,7 @@ def test_a_network_uses_tf32_only_if_its_protocol_says_so(precision, products, m
 def test_a_switch_that_followed_torchs_general_setting_still_does(monkeypatch):
     switch = torch.backends.mkldnn.conv
     monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")
-    with float32_products("cpu", "ieee"):
+    with float32_products("cpu", ()):
         assert switch.fp32_precision == "ieee"
     assert switch.fp32_precision == "tf32"
     torch.backends.fp32_precision = "none"

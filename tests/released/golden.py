@@ -114,8 +114,12 @@ def _numbers(details, prefix=""):
 def measure(name, stand_in, folder):
     """The numbers that the command gives under a protocol's stand-in, for each metric and video."""
     cases = write_inputs(folder / "videos", *_length(name))
-    own = [f"--metric={metric}" for metric in load_protocol(name).metrics]  # Included protocols have their own.
-    harness("run", cases.parent, "--cases", cases, "-p", stand_in, *own, "--no-cache", "-o", folder / "result")
+    own = [
+        f"--metric={metric}" for metric in load_protocol(name).metrics
+    ]  # Included protocols have their own.
+    harness(
+        "run", cases.parent, "--cases", cases, "-p", stand_in, *own, "--no-cache", "-o", folder / "result"
+    )
     return {
         f"{row['metric']} of {row['sample_id']}": {"raw": row["raw"], "score": row["score"]}
         | dict(_numbers(row["details"]))
