@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from harness.files import Record
 from harness.results.contents import Contents
 
@@ -19,13 +21,15 @@ def figure_labels(contents: Contents) -> dict[str, FigureLabel]:
     widest = max((len(total.coefficients) for total in contents.totals.values()), default=0)
     for name, total in sorted(contents.totals.items(), key=lambda item: len(item[1].coefficients) < widest):
         label = total.protocol.total_labels[name]
-        found[name] = (label.title, label.description, True, True)
+        found[name] = FigureLabel(label.title, label.description, True, is_total=True)
     for protocol in contents.distinct_protocols:
         for name, metric in protocol.metrics.items():
             if contents.ids.get(name) == protocol.id:
-                found[name] = (metric.title, metric.description, metric.higher_is_better, False)
-    uses = Counter(title for title, *_ in found.values())
+                found[name] = FigureLabel(
+                    metric.title, metric.description, metric.higher_is_better, is_total=False
+                )
+    uses = Counter(each.title for each in found.values())
     return {
-        name: FigureLabel(title if uses[title] == 1 else f"{title} ({name})", *rest)
-        for name, (title, *rest) in found.items()
+        name: each if uses[each.title] == 1 else replace(each, title=f"{each.title} ({name})")
+        for name, each in found.items()
     }
