@@ -126,7 +126,7 @@ def _packed(series: Series, points: int) -> dict[str, Any]:
     """Evenly spaced points from the first frame to the last. Each has the worst value near it, so no spike is lost."""
     low, high = min(series.values), max(series.values)
     first, last = min(series.frames), max(series.frames)
-    count = min(points, len(series.values))
+    count = min(points, last - first + 1)
     across, up = (count - 1) / (last - first or 1), (_LEVELS - 1) / (high - low if high - low > 1e-30 else 1)
     levels = bytearray(b" " * count)
     pairs = zip(series.values, series.frames, strict=True)
@@ -138,7 +138,7 @@ def _packed(series: Series, points: int) -> dict[str, Any]:
         "span": (first, last),
         "range": (float(f"{low:.4g}"), float(f"{high:.4g}")),
         "levels": levels.decode(),
-        "isThinned": count < len(series.values),
+        "isThinned": count < min(len(series.values), last - first + 1),
     }
 
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from harness import verify
 from harness.pages.report import render_report
 from harness.results.summary import summarise
-from tests.support.command import QUICK, harness
+from tests.support.command import QUICK, harness, signed_again
 from tests.support.crowd import FLASH, HOSTILE
 from tests.support.layout import check_layout, is_dark
 
@@ -127,6 +127,18 @@ def test_frozen_videos_are_counted_and_listed(crowd, visit):
     assert "Fewer than 10 clusters" in page.inner_text("#few-clusters")
     page.locator("#notes button").click()
     assert names(page) == [f"{number:02}" for number in range(9)]
+
+
+def test_a_curve_of_tiny_values_keeps_its_labels_whole(result, tmp_path, visit):
+    rows = [
+        changed(row, details=row.details | {"differences": [-6.547e-05, 0.00025241]})
+        for row in verify(result).rows
+    ]
+    curve = (
+        visit(signed_again(result, tmp_path / "tiny", rows=rows) / "report.html", 390).locator(".curve").first
+    )
+    assert curve.locator("text").all_text_contents()[:2] == ["2.5e-4", "-6.5e-5"]
+    assert curve.locator("text").evaluate_all("(labels) => labels.every((each) => each.getBBox().x >= 0)")
 
 
 def test_a_button_copies_the_citation(result, visit):

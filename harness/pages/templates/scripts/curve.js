@@ -1,10 +1,11 @@
 // One row's values over the length of its video.
-const PLOT = { left: 44, width: 270, top: 6, height: 58 };
+const PLOT = { left: 48, width: 266, top: 6, height: 58 };
 const LEVELS = 90;
 const LOWEST_LEVEL = "#".charCodeAt(0);
 
 const frameToX = (view, frame) => PLOT.left + (PLOT.width * frame) / Math.max(view.count - 1, 1);
 const secondsText = (view, frame) => `${(frame / view.fps).toFixed(2)} s`;
+const axisText = (value) => (`${value}`.length > 7 ? value.toExponential(1) : `${value}`); // No more would fit.
 
 function curveOf(view) {
   const { label, levels, span: [first, last], range: [low, high] } = view.curve;
@@ -25,8 +26,8 @@ function curveOf(view) {
     svg("polyline", { class: "mean", points: points.join(" ") }),
     ...(points.length <= 20 ? points.map(([cx, cy]) => svg("circle", { class: "mark", r: 2, cx, cy })) : []),
     upright("now", -10),
-    text(PLOT.left - 4, PLOT.top + 4, "end", `${high}`),
-    text(PLOT.left - 4, bottom + 3, "end", `${low}`),
+    text(PLOT.left - 4, PLOT.top + 4, "end", axisText(high)),
+    text(PLOT.left - 4, bottom + 3, "end", axisText(low)),
     text(PLOT.left, 79, "start", "0 s"),
     text(PLOT.left + PLOT.width, 79, "end", secondsText(view, view.count - 1)),
   );
