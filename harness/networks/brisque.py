@@ -66,7 +66,7 @@ class Brisque:
         """The distortion of each [B, 3, H, W] RGB picture in 0-1: about 0 to 100, or NaN without any contrast."""
         scaled = 2 * (self.features(pictures) - self._low) / (self._high - self._low) - 1
         distances = (scaled[:, None] - self._vectors).square().sum(dim=2)
-        return (-self._gamma * distances).exp() @ self._coefficients + self._offset
+        return torch.exp(-self._gamma * distances) @ self._coefficients + self._offset
 
     def features(self, pictures: Tensor) -> Tensor:
         """Float64 [B, 36]: eighteen statistics at full size, and the same at half size."""

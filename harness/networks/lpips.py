@@ -50,7 +50,7 @@ class Lpips:
             partial(F.conv2d, weight=stem.weight, bias=stem.bias, stride=4, padding=2),
             relu,
         )
-        self._layers = [first, Chain(pool, second), Chain(pool, third), *later]
+        self._layers: list[Chain | Convolution] = [first, Chain(pool, second), Chain(pool, third), *later]
         self._heads = [
             parameters.tensor(f"lin{index}.model.1.weight", 1, width, 1, 1).flatten()
             for index, width in enumerate(widths)

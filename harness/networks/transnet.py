@@ -98,7 +98,7 @@ class _Cell:
         scales = gamma / (variance + _BATCH_NORM_EPSILON).sqrt()
         spatial, self._temporal = [], []
         for dilation, scale, bias in zip(
-            _DILATIONS, scales.split(width), (beta - mean * scales).split(width), strict=True
+            _DILATIONS, torch.split(scales, width), torch.split(beta - mean * scales, width), strict=True
         ):
             at = f"{name}/Conv3D_{dilation}"
             spatial.append(parameters.tensor(f"{at}/conv_spatial/kernel", 1, 3, 3, inputs, 2 * width)[0])

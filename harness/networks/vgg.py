@@ -49,7 +49,7 @@ class Vgg:
 
     def grams(self, pictures: Tensor) -> list[Tensor]:
         """For [B, 3, H, W] RGB in 0-1, each layer's [B, C, C] mean products of its channels before ReLU, over C."""
-        images, grams = self._standardise(pictures), []
+        images, grams = self._standardise(pictures), list[Tensor]()
         for pooled, convolve in self._layers:
             if grams:
                 images = (F.max_pool2d(images, 2) if pooled else images).relu_()

@@ -1,5 +1,6 @@
 """The rules for style, sharpness, flow, smoothness and cuts, on networks whose answers the tests choose."""
 
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -179,3 +180,24 @@ def test_which_cuts_count(length, high, cuts, ignored):
     found = score("segment_continuity", frames, lambda frames: frames[:, 0, 0, 0] / 200)
     assert (found.details["cut_frames"], found.details["ignored_cuts"]) == (cuts, ignored)
     assert found.raw == (not cuts)
+
+
+@pytest.mark.parametrize("name", ["optical_flow_aepe", "motion_magnitude", "motion_smoothness"])
+def test_ten_times_the_length_holds_no_more_features(name):
+    def most_held(length):
+        made, counts = [], []
+
+        def encode(frames):
+            features = frames.numpy().copy()
+            made.append(weakref.ref(features))
+            counts.append(sum(each() is not None for each in made))
+            return torch.from_numpy(features)
+
+        flow = flow_network(lambda *_: (1, 1))
+        flow.encode = encode
+        interpolator = SimpleNamespace(working_bytes=lambda *_: 0, encode=encode, between=torch.minimum)
+        models = (interpolator, lambda *_: torch.zeros(1)) if name == "motion_smoothness" else (flow,)
+        score(name, flat(*range(length)), *models)
+        return max(counts)
+
+    assert most_held(70) == most_held(7) <= 3
