@@ -1,7 +1,7 @@
 """Score videos again: to audit a result, or to move to a newer protocol."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from harness.files import sha256_file
 from harness.inputs.case import Case
 from harness.inputs.cases_file import read_cases
 from harness.inputs.roots import root_of
+from harness.protocol.folder import Protocol
 from harness.protocol.shipped import load_protocol, load_with_included, successor
 from harness.results.formatting import some
 from harness.results.manifest import Model
@@ -56,7 +57,7 @@ def reproduce(
     root = root_of(Path(videos), [case.video for case in reported.cases])
     reads = {field for metric in reported.metrics.values() for field in metric.reads}
     records = [record for record in reported.cases if record.sample_id in ids]
-    given = _given_cases(cases, videos, records)
+    given = _given_cases(cases, videos, records, reported.protocols.values())
     pinned = Rulebook(reported.metrics).pinned_fields
     chosen = [
         located_by(given[record.sample_id], record, root, pinned) if given else case_of(record, root)
@@ -102,7 +103,7 @@ def upgrade(
         )
     records = old.contents.cases
     root = root_of(Path(videos), [record.video for record in records])
-    given, chosen = _given_cases(cases, videos, records), []
+    given, chosen = _given_cases(cases, videos, records, protocols.values()), []
     for record in records:
         chosen.append(given.get(record.sample_id) or case_of(record, root))
         if record.fps:
@@ -138,10 +139,13 @@ def protocol_effect(
     return side_by_side(pairs)
 
 
-def _given_cases(cases: StrPath | None, videos: StrPath, records: Sequence[CaseRecord]) -> dict[str, Case]:
+def _given_cases(
+    cases: StrPath | None, videos: StrPath, records: Sequence[CaseRecord], protocols: Iterable[Protocol]
+) -> dict[str, Case]:
     if not cases:
         return {}
-    given = {case.sample_id: case for case in read_cases(Path(cases), Path(videos))}
+    scores_prompts = any(each.scores_prompts for each in protocols)
+    given = {case.sample_id: case for case in read_cases(Path(cases), Path(videos), None, scores_prompts)}
     if absent := [record.sample_id for record in records if record.sample_id not in given]:
         raise InputError(f"{cases} lacks cases of the result: {some(absent, 10)}")
     return given

@@ -12,6 +12,7 @@ from harness.files import Record
 from harness.results.contents import Contents
 from harness.results.footage import VideoFacts, facts_by_case, repeated_videos
 from harness.results.formatting import some
+from harness.results.groups import groups_of, label
 from harness.results.quotas import fills
 from harness.results.terms import Rulebook
 
@@ -48,15 +49,16 @@ def loose_bounds(contents: Contents) -> Bounds:
         seconds=_widened(videos, "seconds"),
         fps=_widened(videos, "fps"),
         repeated_share=_raised(len(repeated_videos(contents)) / len(contents.cases), _MORE_REPEATED),
-        not_applicable_share=_raised(max(_not_applicable_shares(contents).values()), _MORE_NOT_APPLICABLE),
+        not_applicable_share=_raised(_largest_share(contents), _MORE_NOT_APPLICABLE),
     )
 
 
 def usual_bounds(entries: Sequence[Contents]) -> Bounds:
-    """For a suite's board without a definition, where a model could otherwise gain by leaving videos unscorable."""
-    if not any(protocol.definition.suite for each in entries for protocol in each.distinct_protocols):
+    """For a board of suites without a definition, where a model could otherwise gain by leaving videos unscorable."""
+    protocols = (protocol for each in entries for protocol in each.distinct_protocols)
+    if not any(protocol.definition.suite or protocol.separate_by for protocol in protocols):
         return Bounds()
-    usual = statistics.median_low(max(_not_applicable_shares(each).values()) for each in entries)
+    usual = statistics.median_low(map(_largest_share, entries))
     return Bounds(not_applicable_share=_raised(usual, _MORE_NOT_APPLICABLE))
 
 
@@ -98,7 +100,20 @@ def beyond_bounds(contents: Contents, bounds: Bounds) -> list[str]:
     return reasons
 
 
+def _largest_share(contents: Contents) -> float:
+    return max(_not_applicable_shares(contents).values(), default=0)
+
+
 def _not_applicable_shares(contents: Contents) -> dict[str, float]:
+    """By label. Each group is ranked apart, so a large one must not hide what a small one lacks."""
+    return {
+        label(group, metric): share
+        for group, each in groups_of(contents).items()
+        for metric, share in _shares_in_group(each).items()
+    }
+
+
+def _shares_in_group(contents: Contents) -> dict[str, float]:
     """By metric. The cases that a metric is not meant for are the same for every entry, and do not count.
 
     Under a quota, it is the share of the quota that is unfilled, however many candidates were tried.

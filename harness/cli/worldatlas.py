@@ -6,14 +6,14 @@ import click
 
 import harness
 from harness.cli.printing import say, show, show_table
-from harness.results.formatting import number
+from harness.results.formatting import counted, number
 
 
 def export_report(results: tuple[Path, ...], output: Path | None, trust: tuple[Path, ...]) -> None:
     if len(results) != 1 or output is None:
         raise click.UsageError("the worldatlas-report format takes one result, and a folder as -o")
     for suite, row in harness.export_worldatlas(results[0], output, trust=trust).items():
-        show(f"{suite}: {row.label}, {row.sample_count} cases")
+        show(f"{suite}: {row.label}, {counted(row.sample_count, 'case')}")
         cells = [
             (
                 name,

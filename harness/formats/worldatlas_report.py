@@ -9,13 +9,23 @@ from harness.errors import InputError
 from harness.files import Record, pretty_json
 from harness.formats.tables import csv_table
 from harness.formats.worldatlas import normalized, per_sample_scores
-from harness.formats.worldatlas_columns import COLUMNS, SUITE_SIZES, columns_of, is_diagnostic, suite_of
-from harness.protocol.shipped import Standing, standing
+from harness.formats.worldatlas_columns import (
+    COLUMNS,
+    DYNAMIC,
+    STATIC,
+    SUITE_SIZES,
+    SUITES,
+    columns_of,
+    is_diagnostic,
+    suite_of,
+)
+from harness.protocol.shipped import Standing, load_with_included, standing
 from harness.results.contents import Contents
-from harness.results.formatting import some
+from harness.results.formatting import counted, some
 from harness.results.groups import only_cases
 from harness.results.rows import Row
 
+_BOARD_PROTOCOL = "worldatlas_board_v1"
 BOARD_ROW = "leaderboard-results.json"
 Means = dict[str, dict[str, float]]  # by suite, and then by metric or dimension
 
@@ -83,7 +93,7 @@ def board_rows(result: Result) -> dict[str, BoardRow]:
             model, model, model, sizes[suite], None, scores, cells, absent, notes, result.digest
         )
     if not any(row.scores for row in found.values()):
-        raise InputError(f"{result.path} has no score for a column of WorldAtlas; run -p worldatlas_board_v1")
+        raise InputError(f"{result.path} has no score for a column of WorldAtlas; run -p {_BOARD_PROTOCOL}")
     return found
 
 
@@ -139,6 +149,7 @@ def _cell(contents: Contents, name: str, rows: list[Row]) -> Cell:
 def _notes(suite: str, size: int, cells: Mapping[str, Cell], absent: list[str]) -> list[str]:
     """Each way in which the row and the reports are less than those of a whole run of WorldAtlas."""
     partial = sorted({COLUMNS[name].dimension for name in absent if not is_diagnostic(name, suite)})
+    board_digests = {each.digest for each in load_with_included(_BOARD_PROTOCOL)}
     lists = {
         "Not computed: {}.": absent,
         "In per_dimension_summary.json, these means lack metrics, and so are not WorldAtlas's: {}.": partial,
@@ -148,10 +159,22 @@ def _notes(suite: str, size: int, cells: Mapping[str, Cell], absent: list[str]) 
         "Scored under a protocol that is not released, and so not WorldAtlas's numbers: {}.": [
             name for name, cell in cells.items() if cell.standing == "not released"
         ],
+        "Scored under a released protocol that is not the board's, and so not WorldAtlas's numbers: {}.": [
+            name
+            for name, cell in cells.items()
+            if cell.standing == "released" and cell.protocol_sha256 not in board_digests
+        ],
+        "Cases that are not applicable are left out, which can raise a cell: {}.": [
+            f"{name} ({count})"
+            for name, cell in cells.items()
+            if cell.numeric_count and (count := cell.excluded_count - cell.failed_count)
+        ],
     }
     notes = [text.format(", ".join(names)) for text, names in lists.items() if names]
     if failed := [f"{name} ({cell.failed_count})" for name, cell in cells.items() if cell.failed_count]:
         notes.append(f"INCOMPLETE: cases that failed or are missing are left out of {some(failed)}.")
+    if suite not in SUITES:
+        notes.append(f"WorldAtlas scores no suite of this name. Its main ones are {STATIC} and {DYNAMIC}.")
     if size != SUITE_SIZES.get(suite, size):
-        notes.append(f"The row has {size} cases, and the whole suite has {SUITE_SIZES[suite]}.")
+        notes.append(f"The row has {counted(size, 'case')}, and the whole suite has {SUITE_SIZES[suite]}.")
     return notes

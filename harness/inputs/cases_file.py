@@ -35,13 +35,18 @@ class CommonFields(msgspec.Struct):
     only_metrics: list[str] | None = None
 
 
-def read_cases(path: Path, videos: Path, fps: float | None = None) -> list[Case]:
-    """Raises one InputError that lists every faulty row. `fps` is for folders of frames that give none."""
+def read_cases(
+    path: Path, videos: Path, fps: float | None = None, scores_prompts: bool = False
+) -> list[Case]:
+    """Raises one InputError that lists every faulty row. `fps` is for folders of frames that give none.
+
+    `scores_prompts` says that the protocol holds videos against their prompts. It matters for a row that has several.
+    """
     root = video_root(videos)
     cases, problems = [], []
     for where, row in user_files.read_rows(path, ("sample_id", "video")):
         try:
-            cases.append(case_of_row(row, path, where, root, fps))
+            cases.append(case_of_row(row, path, where, root, fps, scores_prompts))
         except InputError as error:
             problems.append(str(error))
     problems += [f"{path}: {problem}" for problem in repeated_ids(cases)]
@@ -66,13 +71,15 @@ def repeated_ids(cases: list[Case]) -> list[str]:
     ]
 
 
-def case_of_row(row: dict[str, Any], path: Path, where: str, root: Path, fps: float | None) -> Case:
+def case_of_row(
+    row: dict[str, Any], path: Path, where: str, root: Path, fps: float | None, scores_prompts: bool = False
+) -> Case:
     problem = None
     try:
         if user_files.is_csv(path):
             row = {name: _cell_value(name, text) for name, text in row.items()}
         if worldatlas.is_manifest_row(row):
-            row, problem = worldatlas.to_case_fields(row, root)
+            row, problem = worldatlas.to_case_fields(row, root, scores_prompts)
         elif {"index", "subject_noun"} <= row.keys() and "video" not in row:  # an entry of VMBench's prompts
             index = row.pop("index")
             row = {"sample_id": index, "video": f"{index}.mp4"} | row

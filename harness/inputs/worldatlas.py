@@ -32,6 +32,7 @@ class _Row(msgspec.Struct):
     path: str
     reference_path: str
     relative_path: str
+    prompt_current: str | None = None
     prompt_target: str | None = None
     has_instruction: bool | None = None
     conditioning_strategy: str | None = None
@@ -49,15 +50,21 @@ def is_manifest_row(row: dict[str, Any]) -> bool:
     return "prediction_stem" in row and "video" not in row
 
 
-def to_case_fields(fields: dict[str, Any], root: Path) -> tuple[dict[str, Any], str | None]:
-    """The case's fields, and what is wrong with its binding, if anything."""
+def to_case_fields(
+    fields: dict[str, Any], root: Path, scores_prompts: bool
+) -> tuple[dict[str, Any], str | None]:
+    """The case's fields, and what is wrong with its binding, if anything.
+
+    Where no metric scores the prompt, it only describes the case, and stored results and definitions hold
+    `prompt_current` as that description.
+    """
     row = msgspec.convert(fields, _Row)
     binding = row.prediction_binding
     case = {name: fields.get(name) for name in _COPIED} | {
         "sample_id": row.sample_id,
         "suite": row.suite,
         "benchmark_family": "worldatlas",
-        "prompt": _scored_prompt(row),
+        "prompt": _scored_prompt(row) if scores_prompts else row.prompt_current,
         "relative_path": row.relative_path,
         "mask_dir": row.mask_path,
         "video": _bound_video(binding) if binding else _video_by_name(row, root),

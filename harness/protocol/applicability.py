@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from harness.protocol.definition import Metric
 
 ONLY_METRICS = "only_metrics"  # the case field that narrows a case to some metrics
 OTHER_METRICS_REASON = f"the case is not one of this metric's ({ONLY_METRICS})"
+
+
+def with_conditions_on(field: str, metric: Metric) -> Metric:
+    """The metric without its conditions on any other field."""
+    return replace(metric, applies_to=[each for each in metric.applies_to if each.field == field])
 
 
 def reason_left_out(name: str, metric: Metric, labels: Mapping[str, list[str]]) -> str | None:

@@ -44,6 +44,7 @@ class Protocol:
         self.total_labels = converted.total_labels
         self.videos_named_by_prompt = converted.videos_named_by_prompt
         self.separate_by = converted.separate_by
+        self.scores_prompts = any("prompt" in metric.reads for metric in self.metrics.values())
         self.id = ProtocolId(self.name, self.digest)
 
     @property

@@ -9,7 +9,7 @@ from harness.protocol.folder import Protocol
 
 
 def as_included(protocols: Sequence[Protocol]) -> list[Protocol]:
-    """Each protocol with the conditions and the `separate_by` of those in the list that include it.
+    """Each protocol with the conditions, `separate_by` and `scores_prompts` of those in the list that include it.
 
     Its files and its digest stay its own, so its rows can still be compared with those of a run without the others.
     """
@@ -25,6 +25,7 @@ def as_included(protocols: Sequence[Protocol]) -> list[Protocol]:
 def _within(protocol: Protocol, outer: Protocol) -> Protocol:
     changed = copy(protocol)
     changed.separate_by = protocol.separate_by or outer.separate_by
+    changed.scores_prompts = protocol.scores_prompts or outer.scores_prompts
     changed.metrics = {}
     for name, metric in protocol.metrics.items():
         conditions = outer.definition.included_apply_to.get(name, [])

@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 
 from harness.files import Record
+from harness.protocol.applicability import with_conditions_on
 from harness.results.contents import Contents
 from harness.results.quotas import FULL_REASON
 from harness.results.rows import Row, Status
@@ -36,7 +38,23 @@ def _passed_over(contents: Contents) -> dict[str, set[str]]:
     for row in contents.rows:
         if row.status == "not_applicable" and row.reason == FULL_REASON:
             found[row.metric].add(row.sample_id)
+    for row in _rows_of_other_groups(contents):
+        found[row.metric].add(row.sample_id)
     return found
+
+
+def _rows_of_other_groups(contents: Contents) -> Iterator[Row]:
+    """Those of metrics that are not for the case's group. A group that no metric is for stays listed."""
+    metrics = {
+        name: with_conditions_on(each.separate_by, contents.metric(name))
+        for name, each in contents.protocols.items()
+        if each.separate_by
+    }
+    rulebook = Rulebook(metrics)
+    for case in contents.cases if metrics else ():
+        if len(left_out := rulebook.left_out(case)) < len(metrics):
+            rows = (contents.rows_by_key[case.sample_id, name] for name in left_out)
+            yield from (row for row in rows if row.status == "not_applicable")
 
 
 def not_applicable_counts(contents: Contents) -> dict[str, int]:

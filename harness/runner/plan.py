@@ -1,6 +1,7 @@
 """What a run will score: which metrics, under which protocols, on which cases."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,13 +15,14 @@ from harness.inputs.cases_file import read_cases
 from harness.inputs.discover import discover, log_skipped
 from harness.inputs.suites import READERS
 from harness.inputs.suites.request import FoundCases, Reader, Request
-from harness.protocol.applicability import ONLY_METRICS, reason_left_out
+from harness.protocol.applicability import ONLY_METRICS, reason_left_out, with_conditions_on
 from harness.protocol.definition import Metric, ProtocolId
 from harness.protocol.folder import Protocol
 from harness.protocol.guard import refuse_mixing
 from harness.protocol.inclusion import as_included
 from harness.protocol.shipped import load_with_included, successor
 from harness.protocol.suite import Suite
+from harness.results.formatting import counted
 from harness.results.manifest import Shard
 from harness.weights.by_metric import obtain_for_metrics
 
@@ -94,7 +96,7 @@ def make_plan(
     elif images:
         raise InputError("--images is for a protocol whose suite has images; give other cases a source_image")
     elif cases:
-        found = read_cases(cases, videos, fps)
+        found = read_cases(cases, videos, fps, any(each.scores_prompts for each in protocols.values()))
     elif owner := next((each for each in protocols.values() if each.definition.cases), None):
         found = _pinned_cases(owner, videos)
     else:
@@ -103,7 +105,24 @@ def make_plan(
     named = {name for case in found for name in case.fields.get(ONLY_METRICS, ())}
     if unknown := sorted(named.difference(*(each.metrics for each in protocols.values()))):
         log.warning("%s names metrics that these protocols lack: %s", ONLY_METRICS, ", ".join(unknown))
+    _warn_of_unscored_groups(found, protocols)
     return Plan(root, sorted(found, key=lambda case: case.sample_id), protocols)
+
+
+def _warn_of_unscored_groups(cases: Sequence[Case], protocols: dict[str, Protocol]) -> None:
+    """A misspelt group would otherwise drop out of every table of a run that is complete."""
+    metrics = {name: each.metrics[name] for name, each in protocols.items()}
+    for tag in sorted({each.separate_by for each in protocols.values() if each.separate_by}):
+        scored = {name: with_conditions_on(tag, metric) for name, metric in metrics.items()}
+        sizes = Counter(value for case in cases for value in case.tags.get(tag, ()))
+        for value, size in sorted(sizes.items()):
+            if all(reason_left_out(name, metric, {tag: [value]}) for name, metric in scored.items()):
+                log.warning(
+                    "none of these metrics applies where %s is %s, as in %s",
+                    tag,
+                    value,
+                    counted(size, "case"),
+                )
 
 
 def pinned_cases_file(protocol: Protocol) -> Path:

@@ -14,8 +14,10 @@ import yaml
 
 from harness import export_worldatlas, leaderboard, verify
 from harness.formats.worldatlas_columns import COLUMNS, SUITES, columns_of
+from harness.formats.worldatlas_report import Cell, _notes
 from harness.protocol.applicability import reason_left_out
 from harness.protocol.shipped import load_protocol, load_with_included
+from harness.results.causes import causes_of
 from tests.support.command import harness, printed, read_lines, write_lines
 from tests.support.videos import flat, panning, write_exact, write_model
 from tests.support.worldatlas import BOARD, DYNAMIC_ID, STATIC_IDS, tiny_board, write_dataset
@@ -121,7 +123,9 @@ def test_reproduce_checks_a_whole_row_and_the_parts_of_smoothness(followed, tmp_
     assert [(each["metric"], each["subject"]) for each in checks if not each["agrees"]] == [
         ("motion_smoothness", DYNAMIC_ID)
     ]
-    assert sum(isinstance(each["ours"], float) for each in checks) == 12
+    assert (
+        sum(isinstance(each["ours"], float) and isinstance(each["published"], float) for each in checks) == 12
+    )
 
 
 @pytest.fixture
@@ -133,9 +137,10 @@ def run(tmp_path):
 
     def run(name, flickers, choice=("-p", BOARD, "--metric", FLICKERING), code=0):
         videos = write_model(tmp_path / "videos" / name, flickers)
-        run.printed = harness(
+        done = harness(
             "run", videos, "--cases", tmp_path / "cases.jsonl", *choice, "-o", tmp_path / name, code=code
-        ).stdout
+        )
+        run.printed, run.said = done.stdout, done.stderr
         return tmp_path / name
 
     return run
@@ -200,6 +205,53 @@ def test_a_failed_pair_shows_in_the_report_and_in_the_row(tmp_path):
     assert "could not be fitted" in (tmp_path / "result" / "report.html").read_text()
     (row,) = export_worldatlas(tmp_path / "result", tmp_path / "report").values()
     assert row.score_details["epipolar_error"].cautions == {"failed_pairs": 1}
+
+
+def test_a_model_cannot_gain_a_rank_by_blanking_a_small_suite(tmp_path):
+    """One blank video is a fifth of all the cases, but half of those of its suite."""
+    suites = ["image_static"] * 2 + ["video_static"] * 3
+    cases = [{"sample_id": str(n), "video": f"{n}.mp4", "suite": suite} for n, suite in enumerate(suites)]
+    cases.append({"sample_id": "5", "video": "0.mp4", "suite": "image_dynamic"})
+    write_lines(tmp_path / "cases.jsonl", cases)
+    choice = (
+        "--cases",
+        tmp_path / "cases.jsonl",
+        "-p",
+        BOARD,
+        "--metric=epipolar_error",
+        f"--metric={FLICKERING}",
+    )
+    for model in ("whole", "blank"):
+        for n in range(5):
+            frames = flat(0, 9, size=(160, 100)) if (model, n) == ("blank", 1) else panning(2, (160, 100))
+            write_exact(tmp_path / "videos" / model / f"{n}.mp4", frames)
+        harness("run", tmp_path / "videos" / model, *choice, "-o", tmp_path / model)
+    (refused,) = leaderboard([tmp_path / "whole", tmp_path / "blank"], tmp_path / "site").unranked
+    assert (refused.model, refused.reasons) == (
+        "blank",
+        ["image_static/epipolar_error is not applicable on 50% of its cases, and may be on 25%"],
+    )
+    assert [cause.examples for cause in causes_of(verify(tmp_path / "blank").contents)] == [["1"]]
+    row = export_worldatlas(tmp_path / "blank", tmp_path / "report")["image_static"]
+    assert "can raise a cell: epipolar_error (1)." in str(row.notes)
+
+
+def test_a_misspelt_suite_does_not_vanish(run, tmp_path):
+    cases = tmp_path / "cases.jsonl"
+    cases.write_text(cases.read_text().replace("image_dynamic", "dynamic"))
+    result = run("alpha", [0, 1, 2, 3])
+    assert "none of these metrics applies where suite is dynamic, as in 2 cases" in run.said
+    assert [cause.videos for cause in causes_of(verify(result).contents)] == [2]
+    assert "no suite of this name" in str(export_worldatlas(result, tmp_path / "report")["dynamic"].notes)
+
+
+def test_another_released_protocols_cell_is_not_passed_off_as_worldatlass():
+    def notes(name):
+        cell = Cell(1, 1, 0, 0, {}, name, load_protocol(name).digest, "released")
+        return _notes("video_dynamic", 1, {"long_sequence_aesthetic_quality": cell}, [])
+
+    assert notes("long_sequence_v1") == []
+    assert "not WorldAtlas's numbers" in notes("long_sequence_lossless_v1")[0]
 
 
 def test_an_included_draft_does_not_keep_the_rest_from_being_ranked(run, tmp_path):

@@ -4,7 +4,10 @@ import json
 import shlex
 import shutil
 
-from harness.inputs.cases_file import read_cases
+import pytest
+
+from harness.api.reproducing import _given_cases
+from harness.runner.plan import make_plan, select_metrics
 from tests.support.command import harness, printed, write_lines
 from tests.support.worldatlas import BOARD, DYNAMIC_ID, DYNAMIC_MASKS, STATIC_IDS, write_dataset
 
@@ -28,7 +31,12 @@ def test_bind_points_to_the_masks_and_prompts_that_are_missing(tmp_path, small):
     harness(*validate, tmp_path / "second.jsonl")
 
 
-def test_a_manifest_gives_the_prompt_that_worldatlas_scores(tmp_path):
+@pytest.mark.parametrize(
+    ("protocol", "prompts"),
+    [("worldatlas_board_v1", ["After", None, None]), ("clip_background_v1", ["Before"] * 3)],
+)
+def test_a_manifest_gives_the_scored_prompt_only_where_prompts_are_scored(tmp_path, protocol, prompts):
+    """Stored results and definitions of the other protocols hold `prompt_current`, and new runs must agree."""
     common = dict.fromkeys(("prediction_stem", "path", "reference_path", "relative_path"), "a")
     common |= {"suite": "video_static", "prompt_current": "Before", "prompt_target": "After"}
     rows = [
@@ -36,5 +44,8 @@ def test_a_manifest_gives_the_prompt_that_worldatlas_scores(tmp_path):
         common | {"sample_id": "b", "has_instruction": False},
         common | {"sample_id": "c", "has_instruction": True, "conditioning_strategy": "self"},
     ]
-    cases = read_cases(write_lines(tmp_path / "manifest.jsonl", rows), tmp_path)
-    assert [case.fields.get("prompt") for case in cases] == ["After", None, None]
+    metrics = select_metrics([protocol], ["background_consistency"])
+    plan = make_plan(tmp_path, metrics, write_lines(tmp_path / "manifest.jsonl", rows))
+    assert [case.fields.get("prompt") for case in plan.cases] == prompts
+    for_an_audit = _given_cases(tmp_path / "manifest.jsonl", tmp_path, [], metrics.values())
+    assert list(for_an_audit.values()) == plan.cases
