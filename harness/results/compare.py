@@ -127,9 +127,10 @@ def _standing(compared: Compared) -> Standing:
     for other in scores[1:]:
         if cases and (paired := paired_test(scores[0], other, cases)):
             better = None if paired.winner is None else _SIDES[paired.winner]
+            gap, pairs = paired.difference, (paired.pairs, count - paired.pairs)
             means = (paired.first, paired.second)
             differences.append(
-                Difference(protocol, paired.pairs, count - paired.pairs, *means, *paired.difference, better)
+                Difference(protocol, *pairs, *means, gap.value, gap.interval, gap.clusters, better)
             )
         else:
             differences.append(Difference(protocol, 0, count))

@@ -8,8 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from harness.errors import InputError, UnavailableError
-from harness.files import Record, atomic_writer, sha256_file
+from harness.files import Record, atomic_writer, sha256_file, sha256_json, write_atomically
 from harness.locations import weights_folder
 from harness.protocol.definition import Source, Weight
 from harness.protocol.folder import Protocol
@@ -108,7 +110,10 @@ def _download_once(weight: Weight, downloader: Downloader) -> WeightFile:
     try:
         with lock_for(weight):
             # Another job may have fetched the file while this one waited for the lock.
-            return _sound_copy(weight) or downloader.download(weight)
+            file = _sound_copy(weight) or downloader.download(weight)
+            if not weight.sha256 and not weight.source.hub:
+                write_atomically(_receipt(weight.source), file.sha256.encode())
+            return file
     except OSError as error:
         raise NoSourceError({weight.source: str(error)}) from None
 
@@ -139,15 +144,25 @@ def _state(weight: Weight) -> State:
     return "damaged" if _local_copies(weight) else "absent"
 
 
+def _receipt(source: Source) -> Path:
+    """This file holds the digest of what an address gave for a weight that pins none."""
+    return weights_folder() / f"{sha256_json(source)}.receipt"
+
+
+def _expected_digest(weight: Weight) -> str | None:
+    receipt = _receipt(weight.source)
+    return weight.sha256 or (receipt.read_text() if receipt.is_file() else None)
+
+
 def _sound_copy(weight: Weight) -> WeightFile | None:
     for path in _local_copies(weight):
         with suppress(WrongBytesError):
-            return checked(path, weight)
+            return checked(path, replace(weight, sha256=_expected_digest(weight)))
     return None
 
 
 def _local_copies(weight: Weight) -> list[Path]:
-    stored = weights_folder() / weight.sha256 if weight.sha256 else None
+    stored = weights_folder() / digest if (digest := _expected_digest(weight)) else None
     cached = hub.cached_copy(weight.source) if weight.source.hub else None
     return [path for path in (stored, cached) if path and path.is_file()]
 

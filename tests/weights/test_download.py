@@ -127,9 +127,16 @@ def test_a_file_without_a_digest_is_never_pieced_together_or_taken_from_a_mirror
     weight, server.faults = pinned(at(server), sha256=None, mirrors=[at(second)]), ["drop"]
     assert fetched(weight) == CONTENT
     assert server.ranges == [None, None]
+    (weights_folder() / DIGEST).write_bytes(bytes(len(CONTENT)))
     server.faults = ["drop", GONE]
-    refusal(weight)
-    assert (second.requests, stored()) == ([], [DIGEST])
+    assert "damaged" in refusal(weight)
+    assert second.requests == []
+
+
+def test_a_file_without_a_digest_is_downloaded_once(server):
+    weight = pinned(at(server), sha256=None)
+    assert fetched(weight) == fetched(weight) == CONTENT
+    assert len(server.requests) == 1
 
 
 def test_wrong_bytes_are_named_and_never_stored(server):

@@ -45,8 +45,7 @@ class MemoryAttention:
         tokens = features.flatten(2).mT + self._positions
         for layer in self._layers:
             tokens = layer(tokens, memory)
-        conditioned: Tensor = self._norm(tokens).mT.unflatten(2, features.shape[2:])
-        return conditioned
+        return torch.unflatten(self._norm(tokens).mT, 2, features.shape[2:])
 
 
 def grid_encoding(encoder: Any, side: int, device: torch.device) -> Tensor:

@@ -49,5 +49,5 @@ class MemoryEncoder:
         maps = self._widen(maps) + self._project(coarse.permute(0, 2, 3, 1))
         for block in self._blocks:
             maps = block(maps)
-        absent = ~(prediction.presence > 0)[..., None, None]
-        return (self._narrow(maps) + absent * self._absent).permute(0, 3, 1, 2)
+        absence: Tensor = ~(prediction.presence > 0)[..., None, None] * self._absent
+        return (self._narrow(maps) + absence).permute(0, 3, 1, 2)
