@@ -56,7 +56,7 @@ weights:
     sha256: 07e7e03405c213fe4405678db9b42d05671e48c56faf6a441b99bb0047d3cf77
     size: 12038359
     licence: non-commercial
-    precision: {cpu: float32, cuda: tf32}
+    precision: {cpu: float32, cuda: tf32_convolutions}
   flow:
     network: raft
     architecture: {iterations: 20, radius: 4, levels: 4}
@@ -68,7 +68,7 @@ weights:
     sha256: fcfa4125d6418f4de95d84aec20a3c5f4e205101715a79f193243c186ac9a7e1
     size: 21108000
     licence: BSD-3-Clause
-    precision: {cpu: float32, cuda: tf32}
+    precision: {cpu: float32, cuda: tf32_convolutions}
   aesthetic_encoder:
     network: clip
     architecture: {model: ViT-L-14-quickgelu}

@@ -66,7 +66,7 @@ weights:
     sha256: dcbb9e9dad569fff7a846263a77324fc34978fea2bfb039c012d710e1776ae44
     size: 574673361
     licence: BSD-3-Clause for the code; trained on ImageNet
-    precision: {cpu: float32, cuda: tf32}
+    precision: {cpu: float32, cuda: tf32_convolutions}
   quality:
     network: musiq
     architecture: {}
@@ -185,7 +185,7 @@ weights:
     sha256: b8c9dc3eb807583e6215cabee9ca61737b3eb1bceff68418b43bf71459669367
     size: 30516656
     licence: MIT
-    precision: {cpu: float32, cuda: tf32}
+    precision: {cpu: float32, cuda: tf32_convolutions}
   flow:
     network: sea_raft
     architecture:
@@ -220,7 +220,7 @@ weights:
     sha256: c1dac5b08f4c41e95452f7a41b35347409fc58b0e25b3ba8de899144ff28a350
     size: 264414373
     licence: Apache-2.0
-    precision: {cpu: float32, cuda: tf32}
+    precision: {cpu: float32, cuda: tf32_convolutions}
   # The digest and size are those that several public projects record for this address. They start as its name does.
   lpips:
     network: lpips
@@ -237,7 +237,7 @@ weights:
     sha256: 7be5be791159472b1fbf3c69796f7cb30dca7ad8466c2df70058c37116cdee02
     size: 244408911
     licence: BSD-3-Clause for the code; trained on ImageNet
-    precision: {cpu: float32, cuda: tf32}
+    precision: {cpu: float32, cuda: tf32_convolutions}
   # The digest is that of the copy in torchmetrics 1.9.0. Public projects record it for both of these sources.
   lpips_heads:
     source:
