@@ -76,7 +76,7 @@ def test_the_pretend_gpu_gives_the_cpus_values(board, cases):
 
 
 def test_a_frame_is_uploaded_once_and_each_metric_waits_once(board, cases):
-    counted = count_launching(board, cases, warm_up=False)
+    counted = count_launching(board, cases, timed=False)
     assert counted.tally.pictures == FRAMES
     assert counted.tally.waits.total() == 6, counted.tally.waits
 
