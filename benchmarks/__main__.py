@@ -80,7 +80,10 @@ def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool
         case "folders":
             return compare_folders(_FOLDER_FOOTAGE, folder)
         case "scaling":
-            return commands.scaling(_protocol("long_sequence_v1", scratch, seeded), folder, device)
+            protocols = (
+                _protocol(name, scratch, seeded) for name in ("long_sequence_v1", "worldatlas_board_v1")
+            )
+            return commands.scaling(*protocols, folder, device)
         case "commands":
             return commands.start_up(folder)
         case "refusals":

@@ -20,6 +20,14 @@ from harness.demo.scene import encode_video
 _COMMAND = (sys.executable, "-m", "harness")
 _QUICK = ("-p", "vbench_quality_v1", "--metric", "vbench_temporal_flickering")
 _SMALL = (256, 144)
+# These read every frame. Of the board's own metrics, the others read at most 12, or are a drift like the last.
+_BOARD_METRICS = [
+    "optical_flow_aepe",
+    "motion_magnitude",
+    "motion_smoothness",
+    "segment_continuity",
+    "rollout_imaging_drift",
+]
 _MEMORY_CAP = 4 * 10**9
 
 
@@ -68,24 +76,34 @@ def _evaluate(videos: Path, protocols: Sequence[object], metrics: Sequence[str],
     return cost
 
 
-def scaling(long_sequence: Path, folder: Path, device: str) -> Table:
+def scaling(long_sequence: Path, board: Path, folder: Path, device: str) -> Table:
     """Through the Python API, loading included. CLIP ViT-L/14 is left out: its 2 GB would hide any growth."""
-    protocols = [long_sequence, "clip_background_v1", "vbench_quality_v1"]
-    metrics = ["background_consistency", "vbench_temporal_flickering"]
-    metrics += [
-        f"long_sequence_{each}" for each in ("motion_smoothness", "dynamic_degree", "imaging_quality")
-    ]
-    table = Table("Videos", "Length (s)", "Seconds", "Peak (GB)")
-    for count, seconds in ((1, 6), (1, 60), (10, 6)):
-        videos = folder / f"{count}x{seconds}"
-        videos.mkdir(parents=True)
-        for number in range(count):
-            scene = folder / f"scene-{count}-{seconds}-{number}"
-            Footage(_SMALL, 4 * seconds, fps=4, seed=number).write(scene)
-            (scene / "scene.mp4").rename(videos / f"{number}.mp4")
-        cost = isolated(_evaluate, videos, protocols, metrics, device)
-        table.add(count, seconds, f"{cost.seconds:.1f}", gigabytes(cost.peak_bytes))
+    mixed = ["background_consistency", "vbench_temporal_flickering"]
+    mixed += [f"long_sequence_{each}" for each in ("motion_smoothness", "dynamic_degree", "imaging_quality")]
+    runs = {
+        "Five metrics": (
+            [long_sequence, "clip_background_v1", "vbench_quality_v1"],
+            mixed,
+            ((1, 24), (1, 240), (10, 24)),
+        ),
+        "WorldAtlas's board": ([board], _BOARD_METRICS, ((1, 13), (1, 130))),
+    }
+    table = Table("Metrics", "Videos", "Frames of each", "Seconds", "Peak (GB)")
+    for label, (protocols, metrics, sizes) in runs.items():
+        for count, frames in sizes:
+            cost = isolated(_evaluate, _small_videos(folder, count, frames), protocols, metrics, device)
+            table.add(label, count, frames, f"{cost.seconds:.1f}", gigabytes(cost.peak_bytes))
     return table
+
+
+def _small_videos(folder: Path, count: int, frames: int) -> Path:
+    videos = folder / f"{count}x{frames}"
+    videos.mkdir(parents=True)
+    for number in range(count):
+        scene = folder / f"scene-{count}-{frames}-{number}"
+        Footage(_SMALL, frames, fps=4, seed=number).write(scene)
+        (scene / "scene.mp4").rename(videos / f"{number}.mp4")
+    return videos
 
 
 def refusals(folder: Path) -> Table:

@@ -24,13 +24,14 @@ _CHECK_WHEELS = (
     *("av", "cffi", "cryptography", "hydra-core", "jsonschema-rs", "msgspec", "omegaconf", "platformdirs"),
     *("portalocker", "psutil", "pycparser", "pyiqa", "rfc8785", "securesystemslib"),
     *("requests", "charset-normalizer", "urllib3"),  # pyiqa imports these to download with.
+    *("ftfy", "open_clip_torch", "wcwidth"),
 )
 _WITHOUT_WHEELS = (
     "antlr4-python3-runtime",
     "iopath",
     "sam2",
 )  # These are pure Python, and copied as installed.
-_PEER_WHEELS = ("decord", "einops", "ftfy", "imageio", "open_clip_torch", "wcwidth")
+_PEER_WHEELS = ("decord", "einops", "imageio")
 _LEFT_OUT = ("__pycache__", "ayase", "rtmlib", RAFT_SINTEL.name)  # The two packages are VMBench's peers.
 _PLATFORMS = ("manylinux_2_34", "manylinux_2_28", "manylinux2014", "manylinux2010")
 
