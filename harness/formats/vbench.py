@@ -2,8 +2,12 @@
 
 import io
 import logging
+import re
+import statistics
 import zipfile
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +23,10 @@ from harness.results.standard import has_own_cases, notes_on
 log = logging.getLogger(__name__)
 PREFIX = "vbench_"
 _PER_VIDEO_FACTORS = {"imaging_quality": 100}  # VBench divides only the overall mean.
+# VBench-Long takes the path of a clip for a folder, so what it lists under a video's name is one clip's value.
+_CLIP_AS_VIDEO = re.compile(
+    r"(?P<folder>.*)split_clip[/\\](?P<video>[^/\\]+)[/\\][^/\\]+_[0-9]+\.mp4[/\\][^/\\]+"
+)
 
 
 class _Video(msgspec.Struct):
@@ -46,11 +54,29 @@ def result_claims(document: dict[str, Any], path: Path) -> Iterator[Claim]:
             yield unreadable(metric, f"{path}: {name} is not VBench's [mean, videos]: {error}")
             continue
         yield claim_from_json(metric, dimension.mean, f"{path}")
-        for video in dimension.videos if dimension.whole_videos is None else dimension.whole_videos:
-            if video.video_path is None:
-                continue
-            where = f"{path}, for {video.video_path}"
-            yield claim_from_json(metric, video.video_results, where, factor, video_path=video.video_path)
+        yield from _with_clips_joined(
+            claim_from_json(
+                metric,
+                each.video_results,
+                f"{path}, for {each.video_path}",
+                factor,
+                video_path=each.video_path,
+            )
+            for each in (dimension.videos if dimension.whole_videos is None else dimension.whole_videos)
+            if each.video_path is not None
+        )
+
+
+def _with_clips_joined(claims: Iterable[Claim]) -> Iterator[Claim]:
+    """The claims about a video's clips become one about their mean, which is the video's score."""
+    clips = defaultdict(list)
+    for claim in claims:
+        if (match := _CLIP_AS_VIDEO.fullmatch(str(claim.video_path))) and isinstance(claim.value, float):
+            clips[f"{match['folder']}{match['video']}.mp4"].append((claim, claim.value))
+        else:
+            yield claim
+    for video, found in clips.items():
+        yield replace(found[0][0], value=statistics.fmean(value for _, value in found), video_path=video)
 
 
 def submission(result: Result) -> bytes:

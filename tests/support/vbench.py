@@ -85,12 +85,13 @@ def write_suite(folder, layout="groups", groups=None, candidates=5, entries=ENTR
     return rows
 
 
-def quick_protocol(folder, entries=ENTRIES, edit=lambda document: None):
-    """vbench_v1 on these entries. Flickering keeps its rule, and every other dimension is plain flickering."""
+def quick_protocol(folder, entries=ENTRIES, edit=lambda document: None, parent="vbench_v1"):
+    """The parent on these entries. Flickering keeps its rule, and every other dimension is plain flickering."""
 
     def without_networks(document):
         document["weights"] = {role: document["weights"][role] for role in ("prompts", "flow")}
-        plain = {"implementation": "flickering/1", "networks": {}, "settings": {}, "weight_by": None}
+        plain = {"implementation": "flickering/1", "networks": {}, "settings": {}}
+        plain |= {"weight_by": "clip_count" if parent == "vbench_long_v1" else None}
         for name, metric in document["metrics"].items():
             if name == FLICKERING:
                 metric["settings"]["min_side"] = 16
@@ -101,7 +102,7 @@ def quick_protocol(folder, entries=ENTRIES, edit=lambda document: None):
 
     listed = folder.with_suffix(".json")
     listed.write_text(json.dumps(entries))
-    return stand_in("vbench_v1", folder, ["flow"], {"prompts": listed}, without_networks)
+    return stand_in(parent, folder, ["flow"], {"prompts": listed}, without_networks)
 
 
 def pretend_flow(monkeypatch):
