@@ -13,6 +13,7 @@ from PIL import ExifTags, Image
 from benchmarks.footage import Footage
 from benchmarks.launching import count_launching
 from benchmarks.stand_ins import shrink, stand_in
+from harness import Scorer
 from harness.metrics.vbench.camera_motion import CameraMotion
 from harness.metrics.vbench.i2v_subject_and_background import ImageConsistency
 from harness.metrics.vbench.slow_fast_consistency import AcrossClips
@@ -318,3 +319,13 @@ def test_the_i2v_suite_runs_from_its_images_to_the_boards_nine_keys(tmp_path):
     assert totals == pytest.approx(
         recomputed("vbench_i2v_v1", board, [100 * each for each in board.values()])
     )
+    audit = ("reproduce", result, tmp_path / "videos", "--sample", 1, "-o", tmp_path / "audit")
+    harness(*audit, "--images", images)
+    assert "lacks the image" in harness(*audit, "--images", tmp_path / "videos", code=2).stderr
+
+
+def test_scene_gets_ffmpegs_scaling_in_each_clip(tmp_path):
+    protocol = tiny("vbench_long_v1", ["vbench_scene"], tmp_path / "tiny")
+    with Scorer(protocol) as scorer:
+        row = scorer.score(np.array(panning(3)), fps=1, scene="meadow")["vbench_scene"]
+    assert [clip["scaler"] for clip in row.details["clips"]] == ["ffmpeg"] * 2

@@ -213,3 +213,20 @@ def test_clip_lengths_images_and_camera_moves(tmp_path):
     assert cases["camera_motion/a lens, camera pans left-0"].fields["camera_motion"] == "pans left"
     assert cases[f"overall_consistency/{LOWER}-0"].fields["clip_seconds"] == 10
     assert "clip_seconds" not in cases["scene/meadow-0"].fields
+
+
+def test_vbenchs_clips_among_own_videos_are_no_cases(quick, tmp_path):
+    for name in (
+        "mine.MP4",
+        "split_clip/mine/mine_000.mp4",
+        "subject_consistency_cat_firstframes_videos/mine.mp4",
+    ):
+        put(tmp_path / name)
+    assert names_in(tmp_path, quick) == {"mine": "mine.MP4"}
+
+
+def test_a_handful_of_the_suites_videos_lacks_the_rest_whatever_their_suffix(quick, tmp_path):
+    for name in ("a hen-0.MP4", "a hen-1.mp4"):
+        put(tmp_path / name)
+    absent = absent_from(tmp_path, quick, metrics="vbench_object_class")
+    assert absent == [f"object_class/a hen-{number}" for number in (2, 3, 4)]

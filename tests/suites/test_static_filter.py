@@ -1,12 +1,15 @@
 """The static filter, and the quota of five static samples."""
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from harness import compare, verify
+from harness import Scorer, compare, verify
 from harness.metrics.vbench.static_flickering import StaticFlickering
 from harness.protocol.shipped import load_protocol
 from harness.results.quotas import FULL_REASON
+from harness.runner.jobs import JobScorer
+from harness.runner.workers import score_with_workers
 from harness.sdk import NotApplicableError
 from harness.sdk.testing import StandIn, measure
 from tests.support.boards import ranks, reasons
@@ -195,3 +198,42 @@ def test_a_board_pairs_other_samples_and_does_not_reward_an_unfilled_quota(tmp_p
         assert ranks(board) == {"five": 1, "many": 2}
         assert "is not applicable on 40% of its cases, and may be on 25%" in reasons(board)["picky"]
         world.definition.exists() or world.define(results[1])
+
+
+class WorkerOnThread:
+    """A worker of the pool that shares this process's pretended flow."""
+
+    def __init__(self, setup):
+        self._scorer = JobScorer(setup, "cpu")
+
+    def start(self):
+        pass
+
+    def score(self, turn):
+        return self._scorer.score(turn.job)
+
+    def stop(self):
+        pass
+
+
+def test_a_pool_of_workers_keeps_the_same_samples(quick, tmp_path, monkeypatch):
+    videos, rounds = write_candidates(tmp_path / "videos", moving=(1, 11, 3)), []
+
+    def pool(commands, setup, jobs, environment):
+        rounds.append(len(jobs))
+        return score_with_workers([WorkerOnThread(setup), WorkerOnThread(setup)], jobs)
+
+    monkeypatch.setattr("harness.runner.local.needs_workers", lambda devices: True)
+    monkeypatch.setattr("harness.runner.local.score_with_processes", pool)
+    run(videos, quick, tmp_path / "r", "--no-cache")
+    assert (kept(tmp_path / "r"), kept(tmp_path / "r", FACADE)) == ([0, 10, 2, 4, 5], [0, 1, 10, 11, 2])
+    assert rounds == [10, 2, 1]
+
+
+def test_a_scorer_filters_only_when_asked(quick):
+    with Scorer(quick, [FLICKERING, "vbench_color"]) as scorer:
+        plain, filtered = (
+            scorer.score(np.array(flat(0, 200, 0)), 8, **each) for each in ({}, {"static_filter": True})
+        )
+    assert plain[FLICKERING].score == pytest.approx(1 - 200 / 255)
+    assert (filtered[FLICKERING].status, plain["vbench_color"].status) == ("not_applicable",) * 2

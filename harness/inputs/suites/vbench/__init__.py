@@ -67,7 +67,8 @@ def read(request: Request) -> FoundCases:
 
 def _from_folder(request: Request, settings: Settings) -> FoundCases:
     everything, skipped = discover(request.videos, request.fps)
-    root, videos = video_root(request.videos), [each for each in everything if not folders.is_scratch(each)]
+    root = video_root(request.videos)
+    videos = [each for each in everything if not folders.is_scratch(each)] or everything
     if prompts := _list_for_names(request, list(map(folders.stem_of, videos))):
         above = folders.suite_root(root, prompts)
         found = folders.match_names(videos, above, prompts)
@@ -78,8 +79,9 @@ def _from_folder(request: Request, settings: Settings) -> FoundCases:
             others = (each.video_name for each in everything if each.paths["video"] not in used)
             log_skipped([*skipped, *(f"{name}: not among the suite's videos" for name in others)])
             return FoundCases(above, cases)
-    log_skipped(skipped)
-    return FoundCases(root, [_own_case(case, request.images) for case in everything])
+    copies = [] if videos is everything else filter(folders.is_scratch, everything)
+    log_skipped([*skipped, *(f"{each.video_name}: a copy or clip that VBench wrote" for each in copies)])
+    return FoundCases(root, [_own_case(case, request.images) for case in videos])
 
 
 def _list_for_names(request: Request, stems: Sequence[str]) -> Prompts | None:
