@@ -14,7 +14,7 @@ from harness.attest.keys import signing_key
 from harness.attest.result import Result
 from harness.errors import InputError
 from harness.files import sha256_file
-from harness.inputs.case import Case
+from harness.inputs.case import SUITE_LINE, Case
 from harness.inputs.cases_file import read_cases
 from harness.inputs.roots import root_of
 from harness.protocol.folder import Protocol
@@ -102,6 +102,8 @@ def upgrade(
             f"nothing to upgrade: no newer protocol defines a metric of {names}. Name one with --to."
         )
     records = old.contents.cases
+    if any(SUITE_LINE in record.fields for record in records):
+        _require_same_suite(old, protocols)
     root = root_of(Path(videos), [record.video for record in records])
     given, chosen = _given_cases(cases, videos, records, protocols.values()), []
     for record in records:
@@ -110,12 +112,30 @@ def upgrade(
             chosen[-1].fields.setdefault("fps", record.fps)
         if not given:
             _require_files(old, record.inputs, chosen[-1])
-    run = Run(Plan(root, chosen, protocols, including=[each for each in targets if each.definition.includes]))
+    including = [each for each in targets if each.definition.includes]
+    run = Run(Plan(root, chosen, protocols, old.contents.shard, including))
     pairs = zip(old.contents.cases, run.cases, strict=True)
     if changed := [was.video for was, now in pairs if was.inputs.get("video") != now.inputs.get("video")]:
         raise InputError(f"these are not the videos that {old.path} scored: {', '.join(changed[:10])}")
     new = write_run(run, old.contents.model, Path(output), options or Options())
     return new, side_by_side([(old.contents, new.contents)])
+
+
+def _require_same_suite(old: Result, protocols: Mapping[str, Protocol]) -> None:
+    """A suite decides its cases and their fields, such as the length of their clips."""
+
+    def suite_and_list(protocol: Protocol) -> object:
+        definition = protocol.definition
+        return definition.suite, definition.weights[
+            str(definition.cases)
+        ].sha256 if definition.suite else None
+
+    for metric, new in protocols.items():
+        if new.definition.suite and suite_and_list(new) != suite_and_list(old.contents.protocols[metric]):
+            raise InputError(
+                f"{new.name} makes other cases of its suite than {old.path} has. "
+                f"Score the videos with: harness run VIDEOS -p {new.name}"
+            )
 
 
 def protocol_effect(

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from harness.results.causes import not_applicable_counts
 from harness.results.contents import Contents
 from harness.results.rows import CaseRecord
 from harness.results.summary import Summary, summarise
@@ -37,8 +38,11 @@ def summary_to_show(contents: Contents, summary: Summary) -> Summary:
     """The summary with each group's own figures in place of the pooled ones. Several groups' figures get labels."""
     groups = groups_of(contents)
     if groups.keys() == {NO_GROUP}:
-        return summary
-    parts = {group if len(groups) > 1 else NO_GROUP: summarise(each) for group, each in groups.items()}
+        return _counting_own_cases(summary, contents)
+    parts = {
+        group if len(groups) > 1 else NO_GROUP: _counting_own_cases(summarise(each), each)
+        for group, each in groups.items()
+    }
     figures = {
         field: {
             label(group, name): figure
@@ -48,6 +52,16 @@ def summary_to_show(contents: Contents, summary: Summary) -> Summary:
         for field in ("metrics", "totals", "over_time")
     }
     return structs.replace(summary, **figures)
+
+
+def _counting_own_cases(summary: Summary, contents: Contents) -> Summary:
+    """As in the report, a metric is not applicable only on cases that it is meant for."""
+    counts, metrics = not_applicable_counts(contents), {}
+    for name, each in summary.metrics.items():
+        metrics[name] = structs.replace(
+            each, counts=structs.replace(each.counts, not_applicable=counts[name])
+        )
+    return structs.replace(summary, metrics=metrics)
 
 
 def only_cases(contents: Contents, cases: list[CaseRecord]) -> Contents:

@@ -1,5 +1,6 @@
 """From the suite's videos to VBench's totals, its board's zip, and back."""
 
+import csv
 import json
 import re
 import shutil
@@ -8,13 +9,22 @@ from pathlib import Path
 
 import pytest
 
-from harness import compare
+from harness import compare, verify
 from harness.formats.variants import DEFAULT_ANTIALIASING, varied_protocol
 from harness.protocol.shipped import load_protocol
 from harness.protocol.totals import linear_totals
 from harness.runner.implementations import implementation_of
 from tests.support.command import harness, printed, read_lines, summary_of, write_lines
-from tests.support.vbench import FLICKERING, LOWER, STILL, UPPER, pretend_flow, put, write_suite
+from tests.support.vbench import (
+    FLICKERING,
+    LOWER,
+    STILL,
+    UPPER,
+    pretend_flow,
+    put,
+    quick_protocol,
+    write_suite,
+)
 
 DIMENSIONS = {  # VBench's own constants: each dimension's least and greatest value
     "subject_consistency": (0.1462, 1),
@@ -274,3 +284,23 @@ def test_default_antialiasing_gives_valid_settings_only_where_vbench_leaves_it_o
     assert all(
         "_antialiased" in str(implementation_of(metric, varied[metric]).settings) for metric in differing
     )
+
+
+def test_tables_count_as_not_applicable_only_what_a_metric_is_for(whole, quick, tmp_path):
+    table = harness("run", whole / "videos", "-p", quick, "-o", tmp_path / "r").stdout
+    shown = {line.split()[0]: line.split()[-4:-2] for line in table.splitlines()}
+    assert (shown["vbench_color"], shown[FLICKERING]) == (["10", "0"], ["10", "1"])
+    exported = csv.DictReader(harness("export", tmp_path / "r", "--format", "csv").stdout.splitlines())
+    assert sum(int(row["not_applicable"] or 0) for row in exported) == 1
+
+
+def test_an_upgrade_keeps_a_shard_a_shard_and_does_not_lend_its_cases_to_another_suite(
+    whole, quick, tmp_path
+):
+    videos, shard = whole / "videos", tmp_path / "shard"
+    harness("run", videos, "-p", quick, "--metric", "vbench_human_action", "--shard", "1/2", "-o", shard)
+    upgrade = ("upgrade", shard, videos, "-o", tmp_path / "new", "--to")
+    long = quick_protocol(tmp_path / "long", parent="vbench_long_v1")
+    assert "makes other cases of its suite" in harness(*upgrade, long, code=2).stderr
+    harness(*upgrade, quick_protocol(tmp_path / "newer"))
+    assert not verify(tmp_path / "new").is_whole
