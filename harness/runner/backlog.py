@@ -15,11 +15,17 @@ class Backlog:
     """
 
     def __init__(self, jobs: Sequence[Job]) -> None:
-        self._free = deque(sorted(jobs, key=lambda job: -job.video.frame_count))
+        self._free = deque[Job]()
         self._set_aside: dict[object, deque[Job]] = defaultdict(deque)
         self._retries: deque[Job] = deque()
         self._closed = False
         self._changed = threading.Condition()
+        self.add(jobs)
+
+    def add(self, jobs: Sequence[Job]) -> None:
+        with self._changed:
+            self._free.extend(sorted(jobs, key=lambda job: -job.video.frame_count))
+            self._changed.notify_all()
 
     def next_turn(self, worker: object) -> Turn | None:
         """This waits while there is no job, since one may come back. It returns None once the backlog is closed."""

@@ -19,7 +19,7 @@ from harness.results.manifest import Environment
 from harness.runner.environment import describe_environment
 from harness.runner.gpu_health import require_usable, watching_for_faults
 from harness.runner.jobs import JobScorer
-from harness.runner.work import Job, Reply, Scored, Setup, Turn
+from harness.runner.work import Job, Reply, Rounds, Scored, Setup, Turn
 from harness.runner.workers import WorkerDiedError, score_with_workers
 from harness.weights.store import WeightFile, obtain
 
@@ -168,9 +168,9 @@ class RayExecutor:
     def environment(self) -> Environment:
         return self._environment
 
-    def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
+    def score(self, setup: Setup, jobs: Sequence[Job], rounds: Rounds) -> Scored:
         placed: set[_Actor] = set()
-        return score_with_workers([_Actor(self, shape, setup, placed) for shape in self._shapes], jobs)
+        return score_with_workers([_Actor(self, shape, setup, placed) for shape in self._shapes], rounds)
 
     def spawn(self, shape: Shape) -> Any:
         return self.ray.remote(Worker).options(**shape).remote(self._device)

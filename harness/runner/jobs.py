@@ -25,6 +25,11 @@ _DECODERS = min(1 + VIDEOS_AHEAD, max(2, os.cpu_count() or 1))  # a decoder has 
 _Started = tuple[VideoScoring, FrameStream]
 
 
+def _key(job: Job) -> tuple[str, ...]:
+    """A case may come again in a later round, for other metrics."""
+    return job.case.sample_id, *job.findings
+
+
 class JobScorer:
     """Every executor ends in one of these. As a context manager, it lets the networks reuse freed memory."""
 
@@ -41,7 +46,7 @@ class JobScorer:
             for name, each in setup.metrics.items()
         }
         self._held = ExitStack()
-        self._started: dict[str, _Started] = {}  # by sample_id
+        self._started: dict[tuple[str, ...], _Started] = {}  # by `_key`
 
     def __enter__(self) -> Self:
         if self._loaded and self._workplace.device == "cpu":
@@ -63,12 +68,12 @@ class JobScorer:
 
     def decode_ahead(self, jobs: Sequence[Job]) -> None:
         """Start on the first of these, which are to be scored in this order, and give up any others."""
-        wanted = {job.case.sample_id: job for job in jobs[:_DECODERS]}
-        for sample_id in self._started.keys() - wanted.keys():
-            self._started.pop(sample_id)[1].close()
-        for sample_id, job in wanted.items():
-            if sample_id not in self._started:
-                self._started[sample_id] = self._start(job, job.video)
+        wanted = {_key(job): job for job in jobs[:_DECODERS]}
+        for key in self._started.keys() - wanted.keys():
+            self._started.pop(key)[1].close()
+        for key, job in wanted.items():
+            if key not in self._started:
+                self._started[key] = self._start(job, job.video)
 
     def score(self, job: Job) -> Outcomes:
         try:
@@ -95,7 +100,7 @@ class JobScorer:
         return scoring, FrameStream(job.case.path("video"), video, scoring.wanted, scoring.scaled)
 
     def _score(self, job: Job, video: VideoInfo) -> Outcomes:
-        started = self._started.pop(job.case.sample_id, None)
+        started = self._started.pop(_key(job), None)
         scoring, stream = started or self._start(job, video)
         with closing(stream), exhaustion_as_case_error():
             return scoring.score(stream)

@@ -6,7 +6,7 @@ from harness.processes import child_environment, python_command
 from harness.results.manifest import Environment
 from harness.runner.environment import describe_environment, resolve_devices
 from harness.runner.pool import score_with_processes
-from harness.runner.work import Job, Scored, Setup
+from harness.runner.work import Job, Rounds, Scored, Setup
 
 
 def needs_workers(devices: Sequence[str]) -> bool:
@@ -24,12 +24,13 @@ class LocalExecutor:
     def environment(self) -> Environment:
         return describe_environment(self.devices)
 
-    def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
+    def score(self, setup: Setup, jobs: Sequence[Job], rounds: Rounds) -> Scored:
         if needs_workers(self.devices):
             commands = [[*python_command("harness.runner.worker_process"), device] for device in self.devices]
-            yield from score_with_processes(commands, setup, jobs, child_environment())
+            yield from score_with_processes(commands, setup, rounds, child_environment())
             return
         from harness.runner.jobs import JobScorer
 
         with JobScorer(setup, self.devices[0]) as scorer:
-            yield from scorer.score_all(jobs)
+            for due in rounds:
+                yield from scorer.score_all(due)

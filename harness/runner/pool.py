@@ -12,7 +12,7 @@ from harness.engine.outcome import Outcomes
 from harness.errors import UnavailableError
 from harness.files import Record
 from harness.processes import describe_exit
-from harness.runner.work import Job, Reply, Scored, Setup, Turn
+from harness.runner.work import Reply, Rounds, Scored, Setup, Turn
 from harness.runner.workers import WorkerDiedError, score_with_workers
 
 _STOP_SECONDS = 20
@@ -23,11 +23,11 @@ _KILLED = {code for each in (signal.SIGKILL, signal.SIGTERM) for code in (-each,
 def score_with_processes(
     commands: Sequence[Sequence[str]],
     setup: Setup,
-    jobs: Sequence[Job],
+    rounds: Rounds,
     environment: Mapping[str, str] | None = None,
 ) -> Scored:
     """Each command starts `harness.runner.worker_process`."""
-    return score_with_workers([_Process(command, setup, environment) for command in commands], jobs)
+    return score_with_workers([_Process(command, setup, environment) for command in commands], rounds)
 
 
 class _Process:

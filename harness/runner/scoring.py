@@ -3,8 +3,9 @@
 import logging
 import os
 from collections import ChainMap
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -129,15 +130,17 @@ class Run:
         if not jobs:
             return
         setup = make_setup(self.plan, sorted({metric for job in jobs for metric in job.findings}), batch_size)
-        frames = {job.case.sample_id: job.video.frame_count for job in jobs}
-        done, total = 0, sum(frames.values())
+        states = {state.case.sample_id: state for state in self.states}
+        done, total = 0, sum(job.video.frame_count for job in jobs)
         progress(done, total)
-        while jobs := self._next_round(quotas):
-            with closing(self._score_round(executor, cache, setup, jobs)) as scored:
-                for state in scored:
-                    if not state.pending(self.plan):
-                        done += frames[state.case.sample_id]
-                        progress(done, total)
+        rounds = iter(partial(self._next_round, quotas), [])
+        with closing(executor.score(setup, jobs, rounds)) as scored:
+            for job, outcomes in scored:
+                state = states[job.case.sample_id]
+                self._record(state, {metric: outcomes.get(metric) for metric in job.findings}, cache)
+                if not state.pending(self.plan):
+                    done += job.video.frame_count
+                    progress(done, total)
         if done < total:
             progress(total, total)
 
@@ -152,25 +155,13 @@ class Run:
                     jobs.append(replace(job, findings=findings))
         return jobs
 
-    def _score_round(
-        self, executor: Executor, cache: ScoreCache, setup: Setup, jobs: Sequence[Job]
-    ) -> Generator[CaseState, None, None]:
-        """Each case as its job is done. Only the networks of this round's metrics are loaded."""
-        states = {state.case.sample_id: state for state in self.states}
-        metrics = {metric for job in jobs for metric in job.findings}
-        setup = replace(
-            setup, metrics={name: each for name, each in setup.metrics.items() if name in metrics}
-        )
-        with closing(executor.score(setup, jobs)) as scored:
-            for job, outcomes in scored:
-                state = states[job.case.sample_id]
-                for metric in job.findings:
-                    state.outcomes[metric] = self._checked(state, metric, outcomes.get(metric))
-                    cache.put(self._key(state, metric), state.outcomes[metric])
-                if any(state.outcomes[metric].status == "error" for metric in job.findings):
-                    for problem in problems_of([state]):
-                        log.warning("%s", problem)
-                yield state
+    def _record(self, state: CaseState, outcomes: Mapping[str, Outcome | None], cache: ScoreCache) -> None:
+        for metric, outcome in outcomes.items():
+            state.outcomes[metric] = self._checked(state, metric, outcome)
+            cache.put(self._key(state, metric), state.outcomes[metric])
+        if any(state.outcomes[metric].status == "error" for metric in outcomes):
+            for problem in problems_of([state]):
+                log.warning("%s", problem)
 
     def _checked(self, state: CaseState, metric: str, outcome: Outcome | None) -> Outcome:
         """The outcome, unless the inputs changed meanwhile or its row would break the protocol's schema."""

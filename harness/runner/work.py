@@ -1,7 +1,7 @@
 """What passes between the runner and whatever scores: this process, a worker, a container or a cluster."""
 
 import traceback
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, Literal, Protocol
 
 from msgspec.structs import replace
@@ -68,6 +68,8 @@ class Turn(Record, frozen=True):
 
 
 Scored = Generator[tuple[Job, Outcomes], None, None]
+# A round may depend on the outcomes of the earlier ones, so it is taken only after all of those have been yielded.
+Rounds = Iterator[Sequence[Job]]
 
 
 _ERRORS: dict[str, Callable[[str], Exception]] = {
@@ -108,5 +110,8 @@ class Executor(Protocol):
     def environment(self) -> Environment:
         """Where the scores will be computed."""
 
-    def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
-        """Every job once, in any order."""
+    def score(self, setup: Setup, jobs: Sequence[Job], rounds: Rounds) -> Scored:
+        """Every job of each round once, in any order, with the networks loaded once for all rounds.
+
+        A round holds some of the `jobs`, each with some of its metrics.
+        """

@@ -11,7 +11,7 @@ from harness.engine.outcome import Outcomes, failure
 from harness.errors import OutOfResourcesError, UnavailableError
 from harness.runner.backlog import Backlog
 from harness.runner.gpu_health import GpuFaultError
-from harness.runner.work import Job, Scored, Turn
+from harness.runner.work import Job, Rounds, Scored, Turn
 
 log = logging.getLogger(__name__)
 _ATTEMPTS = 2  # a worker may die of no fault of its video; a second death is the video's
@@ -41,11 +41,12 @@ class Worker(Protocol):
         """End it for good. A call that is under way fails."""
 
 
-def score_with_workers(workers: Sequence[Worker], jobs: Sequence[Job]) -> Scored:
+def score_with_workers(workers: Sequence[Worker], rounds: Rounds) -> Scored:
     """A worker takes jobs only once it has started, so one that cannot be placed strands nothing.
 
     A death is charged to the video that was being scored, and never to those that were being decoded ahead.
     """
+    jobs = next(rounds, ())
     backlog = Backlog(jobs)
     finished = queue.SimpleQueue[tuple[Job, Outcomes | _Death] | BaseException]()
 
@@ -82,6 +83,9 @@ def score_with_workers(workers: Sequence[Worker], jobs: Sequence[Job]) -> Scored
                 outcomes = _after_last_death(job, outcomes)
             left -= 1
             yield job, outcomes
+            if not left:
+                backlog.add(jobs := next(rounds, ()))
+                left = len(jobs)
     finally:
         backlog.close()
         for worker in workers:

@@ -216,18 +216,19 @@ class WorkerOnThread:
         pass
 
 
-def test_a_pool_of_workers_keeps_the_same_samples(quick, tmp_path, monkeypatch):
-    videos, rounds = write_candidates(tmp_path / "videos", moving=(1, 11, 3)), []
+def test_a_pool_of_workers_starts_once_and_keeps_the_same_samples(quick, tmp_path, monkeypatch):
+    videos, pools = write_candidates(tmp_path / "videos", moving=(1, 11, 3)), []
 
-    def pool(commands, setup, jobs, environment):
-        rounds.append(len(jobs))
-        return score_with_workers([WorkerOnThread(setup), WorkerOnThread(setup)], jobs)
+    def pool(commands, setup, rounds, environment):
+        pools.append(sizes := [])
+        counted = (sizes.append(len(jobs)) or jobs for jobs in rounds)
+        return score_with_workers([WorkerOnThread(setup), WorkerOnThread(setup)], counted)
 
     monkeypatch.setattr("harness.runner.local.needs_workers", lambda devices: True)
     monkeypatch.setattr("harness.runner.local.score_with_processes", pool)
     run(videos, quick, tmp_path / "r", "--no-cache")
     assert (kept(tmp_path / "r"), kept(tmp_path / "r", FACADE)) == ([0, 10, 2, 4, 5], [0, 1, 10, 11, 2])
-    assert rounds == [10, 2, 1]
+    assert pools == [[10, 2, 1]]
 
 
 def test_a_scorer_filters_only_when_asked(quick):

@@ -20,7 +20,7 @@ from harness.runner.container.staging import STAGED_FOLDERS, stage_jobs, stage_w
 from harness.runner.driver import gpu_uuid, require_driver_for, visible_gpu_count
 from harness.runner.environment import choose_gpus
 from harness.runner.pool import score_with_processes
-from harness.runner.work import Job, Scored, Setup
+from harness.runner.work import Job, Rounds, Scored, Setup
 
 _IMAGE_CUDA = 13  # the major version that the locked PyTorch is built with
 _GPU_SUPPORT = {
@@ -57,7 +57,7 @@ class ContainerExecutor:
             self._inside.environment, execution="container", image=self._image.digest
         )
 
-    def score(self, setup: Setup, jobs: Sequence[Job]) -> Scored:
+    def score(self, setup: Setup, jobs: Sequence[Job], rounds: Rounds) -> Scored:
         with (
             tempfile.TemporaryDirectory(prefix="harness-container-") as folder,
             tempfile.TemporaryDirectory(prefix="harness-scratch-") as scratch,
@@ -71,7 +71,12 @@ class ContainerExecutor:
                 self._engine.command(self._image, mounts, self._gpus, worker, device, scratch=Path(scratch))
                 for device in self._inside.devices
             ]
-            yield from score_with_processes(commands, setup, staged)
+            cases = {job.case.sample_id: job.case for job in staged}
+            inside = (
+                [msgspec.structs.replace(job, case=cases[job.case.sample_id]) for job in due]
+                for due in rounds
+            )
+            yield from score_with_processes(commands, setup, inside)
 
     def _describe(self) -> Description:
         done = self._run([], self._gpus, "describe", "cuda" if self._gpus else "cpu")
