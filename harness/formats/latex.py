@@ -27,7 +27,7 @@ _GREEK = re.compile("GREEK SMALL LETTER (?!OMICRON)([A-Z]+)")
 def latex_table(table: PaperTable) -> str:
     parts = [(block.group, part) for block in table.blocks for part in _stacked(block.columns)]
     width = max(len(columns) for _, columns in parts)
-    lines = [f"% {one_line(note)}" for note in (r"This needs \usepackage{booktabs}.", *table.notes)]
+    lines = [r"% This needs \usepackage{booktabs}.", *(f"% {_text(note)}" for note in table.notes)]
     lines += [r"{\small\setlength{\tabcolsep}{3pt}", rf"\begin{{tabular}}{{l{'r' * width}}}"]
     for number, (group, columns) in enumerate(parts):
         lines += [r"\midrule" if number else r"\toprule"]

@@ -151,7 +151,8 @@ def _notes(results: Sequence[Contents], views: Sequence[Contents]) -> list[str]:
     for whole, view in sorted(zip(results, views, strict=True), key=lambda pair: pair[0].model.name):
         name = whole.model.name
         if alone := [metric for metric in whole.protocols if metric not in view.protocols]:
-            notes.append(f"Not compared, since {name} has them but not every result does: {listed(alone)}.")
+            who = f"only {name} has" if len(results) == 2 else f"only some results, such as {name}, have"
+            notes.append(f"Not compared, since {who} them: {listed(alone)}.")
         if lost := len({row.sample_id for row in view.rows if row.status in ("error", "missing")}):
             notes.append(
                 f"{name} has {counted(lost, 'failed or missing video')}. Where a case has no score, it is left out of "

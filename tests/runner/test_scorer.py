@@ -29,18 +29,21 @@ def quick():
         yield scorer
 
 
-@pytest.mark.parametrize("name", [each.name for each in shipped_protocols()])
-def test_it_equals_a_run_on_the_same_pixels(name, small, tmp_path, monkeypatch):
+@pytest.mark.parametrize("protocol", shipped_protocols(), ids=lambda each: each.name)
+def test_it_equals_a_run_on_the_same_pixels(protocol, small, tmp_path, monkeypatch):
+    """`scene` has the decoder scale a file's stored planes, which frames in memory lack."""
     monkeypatch.chdir(tmp_path)
+    name, metrics = protocol.name, [each for each in protocol.metrics if each != "vbench_scene"]
     fps = 6 if "mask_contrast" in name else 4
-    case = read_lines(write_inputs(tmp_path, 3, fps))[1]
-    result = harness.evaluate(
-        tmp_path, small(name), "result", cases=write_lines(tmp_path / "one.jsonl", [case])
-    )
+    case = read_lines(write_inputs(tmp_path, 5 if "i2v" in name else 3, fps))[1]
+    cases = write_lines(tmp_path / "one.jsonl", [case])
+    result = harness.evaluate(tmp_path, small(name), "result", cases=cases, metrics=metrics)
     frames = np.stack(decoded(Path(case.pop("video")))[1])
-    with harness.Scorer(small(name)) as scorer:
+    with harness.Scorer(small(name), metrics) as scorer:
         assert list(scorer.score(frames, fps, **case).values()) == result.rows
-    assert {row.status for row in result.rows} == {"ok"}
+    assert {row.metric for row in result.rows if row.status != "ok"} <= {
+        "vbench_color"
+    }  # It may find no object.
 
 
 @pytest.mark.parametrize(
