@@ -69,10 +69,8 @@ class _Replay(TorchFunctionMode):
         return call.result
 
 
-def _own_seconds(score: Callable[[], None], device: PretendDevice) -> float:
+def _own_seconds(score: Callable[[], None], recorder: _Recorder) -> float:
     """The time of scoring against a record, less that of making the same calls with nothing in between."""
-    with _Recorder(device) as recorder:
-        score()
     # The pretend device's wrappers make further calls, so their cost cannot be taken off.
     on_device = [
         each for each in recorder.calls if each and getattr(each.function, "__name__", "") != "widening"
@@ -125,6 +123,7 @@ def count_launching(protocol: Path, cases: Path, names: Sequence[str] = (), time
         if timed:
             score()
         tally = device.tally = Tally()
-        score()
+        with _Recorder(device) as recorder:
+            score()
         device.tally = Tally()
-        return Launching(len(digests), tally, _own_seconds(score, device) if timed else None)
+        return Launching(len(digests), tally, _own_seconds(score, recorder) if timed else None)

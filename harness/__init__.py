@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from harness.api.published import check_published
     from harness.api.reading import merge, verify
     from harness.api.reproducing import reproduce, upgrade
-    from harness.api.running import Options, evaluate, validate
+    from harness.api.running import Options, evaluate, suite_videos, validate
     from harness.api.scorer import Scorer
     from harness.api.studies import accept_prompts, align, generate_prompts, prompt_coverage
     from harness.api.worldatlas import export_worldatlas
@@ -39,6 +39,7 @@ __all__ = [
     "prompt_coverage",
     "reproduce",
     "submit",
+    "suite_videos",
     "upgrade",
     "validate",
     "verify",
@@ -52,7 +53,7 @@ _HOMES = {
     "harness.api.reproducing": ("reproduce", "upgrade"),
     "harness.api.reading": ("merge", "verify"),
     "harness.api.comparing": ("compare",),
-    "harness.api.running": ("Options", "evaluate", "validate"),
+    "harness.api.running": ("Options", "evaluate", "suite_videos", "validate"),
     "harness.api.scorer": ("Scorer",),
     "harness.api.studies": ("accept_prompts", "align", "generate_prompts", "prompt_coverage"),
     "harness.api.worldatlas": ("export_worldatlas",),

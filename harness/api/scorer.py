@@ -6,14 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
-
 from harness.api.reading import Names, Paths, as_list, as_names
 from harness.api.running import Options
 from harness.engine.outcome import isolated, plain
 from harness.errors import InputError
 from harness.inputs.case import PATH_FIELDS, Case
-from harness.inputs.cases_file import CommonFields
+from harness.inputs.cases_file import checked_fields
 from harness.inputs.decoder import Decoder
 from harness.inputs.fingerprint import Fingerprint
 from harness.inputs.in_memory import VideoInMemory
@@ -151,10 +149,7 @@ def _case(given: Mapping[str, Any]) -> Case:
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
             for name, value in given.items()
         }
-        fields = {name: value for name, value in plain(written).items() if value not in (None, "")}
-        if type(fields.get("sample_id")) is int:
-            fields["sample_id"] = str(fields["sample_id"])
-        common = msgspec.convert(fields, CommonFields)
+        fields, common = checked_fields(plain(written))
     except (TypeError, ValueError) as error:
         raise InputError(f"the case's fields: {error}") from None
     paths = {name: str(Path(fields[name]).absolute()) for name in PATH_FIELDS if name in fields}

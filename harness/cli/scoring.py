@@ -89,12 +89,11 @@ def suite(protocol: str, output: Path) -> None:
     """List the videos that a PROTOCOL's suite asks for: each one's prompt and file name."""
     from msgspec.json import Encoder
 
-    from harness.api.running import suite_videos
     from harness.files import write_new
     from harness.inputs.cases_file import check_output_name
 
     check_output_name(output)
-    rows = suite_videos(protocol)
+    rows = harness.suite_videos(protocol)
     write_new(output, Encoder().encode_lines(rows))
     say(f"Listed {len(rows)} videos in {output}")
 

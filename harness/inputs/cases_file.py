@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -83,11 +84,7 @@ def case_of_row(
         elif {"index", "subject_noun"} <= row.keys() and "video" not in row:  # an entry of VMBench's prompts
             index = row.pop("index")
             row = {"sample_id": index, "video": f"{index}.mp4"} | row
-        fields = {name: value for name, value in row.items() if value is not None and value != ""}
-        fields.pop(SUITE_LINE, None)
-        if type(fields.get("sample_id")) is int:
-            fields["sample_id"] = str(fields["sample_id"])
-        common = msgspec.convert(fields, CommonFields)
+        fields, common = checked_fields(row)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} {where}: {error}") from None
     paths = {
@@ -100,6 +97,14 @@ def case_of_row(
     sample_id = unicodedata.normalize("NFC", common.sample_id)
     video_name = os.path.relpath(paths["video"], root)
     return Case(sample_id, video_name, fields, paths, f"{as_text(path.name)} {where}", problem)
+
+
+def checked_fields(row: Mapping[str, Any]) -> tuple[dict[str, Any], CommonFields]:
+    """The row without its empty fields, and those that every case has. One of the wrong type raises ValueError."""
+    fields = {name: value for name, value in row.items() if value not in (None, "") and name != SUITE_LINE}
+    if type(fields.get("sample_id")) is int:
+        fields["sample_id"] = str(fields["sample_id"])
+    return fields, msgspec.convert(fields, CommonFields)
 
 
 def _cell_value(name: str, text: str) -> Any:
