@@ -33,7 +33,7 @@ Peer = Callable[[Case], float]
 _MERGES = 48894  # CLIP uses this many of the merges in its file.
 
 
-def appearance_style(protocol: Protocol, files: Files, device: str) -> Peer:
+def appearance_style(protocol: Protocol, files: Files, device: torch.device | str) -> Peer:
     module, roles = _vbench("appearance_style"), protocol.metrics["vbench_appearance_style"].networks
     model = _openai_model(files[roles["encoder"]], device)
 
@@ -46,7 +46,7 @@ def appearance_style(protocol: Protocol, files: Files, device: str) -> Peer:
     return score
 
 
-def viclip_dimension(dimension: str, protocol: Protocol, files: Files, device: str) -> Peer:
+def viclip_dimension(dimension: str, protocol: Protocol, files: Files, device: torch.device | str) -> Peer:
     """VBench remembers each prompt's embedding for as long as the process lives, and so does this."""
     model = load_viclip(files[protocol.metrics[f"vbench_{dimension}"].networks["encoder"]], device)
     function = getattr(_vbench(dimension), dimension)
@@ -58,7 +58,7 @@ def viclip_dimension(dimension: str, protocol: Protocol, files: Files, device: s
     return score
 
 
-def prompt_alignment(protocol: Protocol, files: Files, device: str) -> Peer:
+def prompt_alignment(protocol: Protocol, files: Files, device: torch.device | str) -> Peer:
     """WorldAtlas runs transformers' CLIP, with its tokeniser and its image processor."""
     from transformers import CLIPImageProcessorPil
 
@@ -75,7 +75,7 @@ def prompt_alignment(protocol: Protocol, files: Files, device: str) -> Peer:
     return score
 
 
-def perceptual_quality(protocol: Protocol, files: Files, device: str) -> Peer:
+def perceptual_quality(protocol: Protocol, files: Files, device: torch.device | str) -> Peer:
     """WorldAtlas runs pyiqa's `clipiqa+` and `laion_aes`, each on the anchors as one batch."""
     roles = protocol.metrics["perceptual_quality"].networks
     prompts = protocol.definition.weights[roles["quality"]].parts["prompts"]
@@ -104,7 +104,7 @@ PEERS = {
 }
 
 
-def load_viclip(path: Path, device: str) -> Any:
+def load_viclip(path: Path, device: torch.device | str) -> Any:
     return _vbench("overall_consistency").ViCLIP(pretrain=str(path)).to(device)
 
 
@@ -173,10 +173,10 @@ def _in_transformers(name: str, tensor: Tensor) -> list[tuple[str, Tensor]]:
     ]
 
 
-def _openai_model(path: Path, device: str) -> Any:
+def _openai_model(path: Path, device: torch.device | str) -> Any:
     """As OpenAI's `clip.load` gives it: in float16 on a GPU, and in float32 on the CPU."""
     model = _openai_clip().model.build_model(load_file(path)).to(device)
-    return model.float() if device == "cpu" else model
+    return model.float() if torch.device(device).type == "cpu" else model
 
 
 @cache
