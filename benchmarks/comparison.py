@@ -144,8 +144,7 @@ def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: st
 
 def cells(our: Timing, their: Timing, with_memory: bool = True) -> list[str]:
     return [
-        f"{our.cost.seconds:.2f}",
-        f"{their.cost.seconds:.2f}",
+        *(f"{side.cost.seconds:.{2 if side.cost.seconds < 1000 else 0}f}" for side in (our, their)),
         f"{their.cost.seconds / our.cost.seconds:.2f}",
         *(gigabytes(side.cost.peak_bytes) if with_memory else "" for side in (our, their)),
         f"{max(difference(our.raw[name], raw) for name, raw in their.raw.items()):.0e}",
