@@ -18,12 +18,15 @@ _KEY_BLOCK = 512
 Head = Callable[[Tensor, Tensor, Tensor], Tensor]  # Attention over the [tokens, width] tensors of one head.
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Attention over [batch, tokens, heads, width], giving [batch, queries, heads * value width]."""
-    query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
-    attend_head = _faster_head(query, key, value)
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Attention over [batch, tokens, heads, width], giving [batch, queries, heads * value width].
+
+    A `bias` [1, keys] is added to every query's scores.
+    """
+    query, key, value = query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2)
+    attend_head = _faster_head(query, key, value) if query.is_cpu and bias is None else None
     if attend_head is None:
-        return F.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        return F.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
     batch, heads, queries, _ = query.shape
     result = query.new_empty(batch, queries, heads, value.shape[3])
     for item in range(batch):

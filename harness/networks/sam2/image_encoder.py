@@ -1,5 +1,7 @@
 """SAM 2's Hiera trunk and feature pyramid, for images of a fixed size."""
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -7,7 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks.kernels.attention import attend
-from harness.networks.kernels.linear import Linear, Perceptron, affine, compose
+from harness.networks.kernels.convolution import Convolution
+from harness.networks.kernels.linear import Affine, Linear, Perceptron, affine, compose
+from harness.networks.loading.parameters import Kernel
 from harness.networks.sam2.layers import layer_norm
 from harness.networks.sam2.windows import Group, Windows
 
@@ -26,7 +30,8 @@ class Features(NamedTuple):
 class _Block:
     """A Hiera block over tokens [images, tokens, width] in window order."""
 
-    def __init__(self, stock: Any) -> None:
+    def __init__(self, stock: Any, narrowing: Affine | None = None) -> None:
+        """`narrowing` is applied to the block's output, of which it then computes no more."""
         self.window: int = stock.window_size  # 0: global attention
         self.pools = stock.q_stride is not None
         self._heads = stock.attn.num_heads
@@ -39,16 +44,11 @@ class _Block:
         self._qkv = Linear(weight, F.pad(query_bias, (0, 2 * len(query_bias))))
         weight, bias = affine(stock.attn.proj)
         self._attention_out = Linear(weight, (weight.double() @ value_bias.double() + bias).float())
-        self._mlp = Perceptron(affine(stock.mlp.layers[0]), affine(stock.mlp.layers[1]), "gelu")
+        inward, outward = map(affine, stock.mlp.layers)
+        self._mlp = Perceptron(inward, compose(outward, narrowing) if narrowing else outward, "gelu")
+        self._narrow = Linear(narrowing[0]) if narrowing else None
 
     def __call__(self, tokens: Tensor, groups: list[Group]) -> Tensor:
-        if not self.window or tokens.device.type != "cpu" or tokens.shape[1] <= _CPU_TOKENS:
-            return self._transform(tokens, groups)
-        pieces = [piece for group in groups for piece in group.pieces(_CPU_TOKENS)]
-        parts = torch.split(tokens, [piece.tokens for piece in pieces], 1)
-        return _join([self._transform(part, [piece]) for part, piece in zip(parts, pieces, strict=True)])
-
-    def _transform(self, tokens: Tensor, groups: list[Group]) -> Tensor:
         normalised = self._norm1(tokens)
         sizes = [group.tokens for group in groups]
         if self._shortcut is not None:
@@ -59,16 +59,20 @@ class _Block:
         else:
             attended = attend(*torch.unflatten(qkv, 2, (3, self._heads, -1)).unbind(2))
         tokens = self._attention_out.add_to(tokens, attended)
-        return self._mlp.add_to(tokens, self._norm2(tokens))
+        return self._mlp.add_to(self._narrow(tokens) if self._narrow else tokens, self._norm2(tokens))
 
     def _attend_in_windows(self, qkv: Tensor, group: Group) -> Tensor:
         width, windows = qkv.shape[2] // 3, len(qkv) * group.windows
         query = _pool(qkv[..., :width], group) if self.pools else qkv[..., :width]
         pairs = qkv[..., width:].reshape(windows, -1, 2 * width)
+        bias = None
         if padding := self.window**2 - group.height * group.width:
-            pairs = F.pad(pairs, (0, 0, 0, padding))
+            pairs = F.pad(pairs, (0, 0, 0, 1 if pairs.is_cpu else padding))
+            if pairs.is_cpu:  # One key stands for all the padding. A GPU's fastest kernel takes no bias.
+                bias = F.pad(pairs.new_zeros(1, pairs.shape[1] - 1), (0, 1), value=math.log(padding))
         key, value = torch.unflatten(pairs, 2, (2, self._heads, -1)).unbind(2)
-        return attend(query.reshape(windows, -1, *key.shape[2:]), key, value).reshape(len(qkv), -1, width)
+        attended = attend(query.reshape(windows, -1, *key.shape[2:]), key, value, bias)
+        return attended.reshape(len(qkv), -1, width)
 
 
 def _pool(tokens: Tensor, group: Group) -> Tensor:
@@ -78,43 +82,79 @@ def _pool(tokens: Tensor, group: Group) -> Tensor:
     return torch.maximum(rows[..., 0, :], rows[..., 1, :]).flatten(1, 2)
 
 
-def _join(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts, 1)
+def _join(parts: Sequence[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(list(parts), 1)
+
+
+class _Run:
+    """Consecutive blocks between which the tokens keep their order. Pooling halves the windows, and keeps it too."""
+
+    def __init__(self, order: Windows) -> None:
+        self._first_order = self.last_order = order
+        self._steps: list[tuple[_Block, Linear | None]] = []
+        self._map_orders: list[Windows] = []
+
+    def append(self, block: _Block, lateral: Linear | None) -> None:
+        """A `lateral` layer makes a map of the pyramid from the block's output."""
+        self._steps.append((block, lateral))
+        if block.pools:
+            self.last_order = self.last_order.halved()
+        if lateral:
+            self._map_orders.append(self.last_order)
+
+    def __call__(self, tokens: Tensor) -> list[Tensor]:
+        """From tokens [images, tokens, width] in raster order, the maps and then the last block's tokens."""
+        tokens, groups = self._first_order.from_raster(tokens), self._first_order.groups
+        if tokens.is_cpu and tokens.shape[1] > _CPU_TOKENS and all(block.window for block, _ in self._steps):
+            pieces = [piece for group in groups for piece in group.pieces(_CPU_TOKENS)]
+            parts = torch.split(tokens, [piece.tokens for piece in pieces], 1)
+            results = [self._transform(part, [piece]) for part, piece in zip(parts, pieces, strict=True)]
+            outputs = list(map(_join, zip(*results, strict=True)))
+        else:
+            outputs = self._transform(tokens, groups)
+        return list(map(Windows.to_raster, [*self._map_orders, self.last_order], outputs))
+
+    def _transform(self, tokens: Tensor, groups: list[Group]) -> list[Tensor]:
+        maps = []
+        for block, lateral in self._steps:
+            tokens = block(tokens, groups)
+            if block.pools:
+                groups = [group.halved() for group in groups]
+            if lateral:
+                maps.append(lateral(tokens))
+        return [*maps, tokens]
 
 
 class ImageEncoder:
     def __init__(self, model: Any) -> None:
         trunk, decoder = model.image_encoder.trunk, model.sam_mask_decoder
-        self._side = side = model.image_size // 4
-        self._embed = trunk.patch_embed
-        self._positions = trunk._get_pos_embed((side, side)).contiguous()
-        self._stage_ends = trunk.stage_ends
-        self._blocks = [_Block(block) for block in trunk.blocks]
-        # The order of each block's input and output. Global attention takes any order.
-        self._orders: list[tuple[Windows, Windows]] = []
-        order = Windows(side, self._blocks[0].window, model.device)
-        for block in self._blocks:
-            if block.window not in (0, order.size):
-                order = Windows(order.side, block.window, model.device)
-            output = Windows(order.side // 2, order.size // 2, model.device) if block.pools else order
-            self._orders.append((order, output))
-            order = output
+        side, embedding = model.image_size // 4, trunk.patch_embed.proj
+        self._embed = Convolution(Kernel(embedding.weight, embedding.bias), stride=embedding.stride[0])
+        self._positions = trunk._get_pos_embed((side, side)).flatten(1, 2).contiguous()
         coarsest, coarse, medium, fine = (affine(level.conv) for level in model.image_encoder.neck.convs)
         # Only the mask decoder reads the two finer maps, through a narrowing layer that folds in here.
         fine, medium = compose(fine, affine(decoder.conv_s0)), compose(medium, affine(decoder.conv_s1))
-        self._laterals = [Linear(*level) for level in (fine, medium, coarse, coarsest)]
+        laterals = {
+            end: Linear(*level)
+            for end, level in zip(trunk.stage_ends[:-1], (fine, medium, coarse), strict=True)
+        }
+        blocks = [*map(_Block, trunk.blocks[:-1]), _Block(trunk.blocks[-1], coarsest)]
+        self._runs = [_Run(Windows(side, blocks[0].window, model.device))]
+        for index, block in enumerate(blocks):
+            order = self._runs[-1].last_order
+            if block.window not in (0, order.size):  # Global attention takes any order.
+                self._runs.append(_Run(Windows(order.side, block.window, model.device)))
+            self._runs[-1].append(block, laterals.get(index))
 
     def __call__(self, pixels: Tensor) -> Features:
         """Features of normalised pixels [images, 3, size, size]."""
-        held = self._orders[0][0]
-        tokens = held.from_raster((self._embed(pixels) + self._positions).flatten(1, 2))
-        maps: list[Tensor] = []
-        for index, (block, (order, output)) in enumerate(zip(self._blocks, self._orders, strict=True)):
-            if order is not held:
-                tokens = order.from_raster(held.to_raster(tokens))
-            tokens, held = block(tokens, order.groups), output
-            if index in self._stage_ends:
-                lateral = held.to_raster(self._laterals[len(maps)](tokens))
-                maps.append(lateral.view(len(pixels), held.side, held.side, -1).permute(0, 3, 1, 2))
-        fine, medium, coarse, coarsest = maps
+        tokens, maps = self._embed(pixels).flatten(2).mT + self._positions, []
+        for run in self._runs:
+            *found, tokens = run(tokens)
+            maps += found
+        fine, medium, coarse, coarsest = map(_as_square, (*maps, tokens))
         return Features(fine, medium, coarse + F.interpolate(coarsest.float(), scale_factor=2.0))
+
+
+def _as_square(tokens: Tensor) -> Tensor:
+    return torch.unflatten(tokens, 1, (math.isqrt(tokens.shape[1]), -1)).permute(0, 3, 1, 2)

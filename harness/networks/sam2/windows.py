@@ -17,6 +17,9 @@ class Group(NamedTuple):
     def tokens(self) -> int:
         return self.windows * self.height * self.width
 
+    def halved(self) -> "Group":
+        return Group(self.windows, self.height // 2, self.width // 2)
+
     def pieces(self, tokens: int) -> list["Group"]:
         """The same windows, in groups of at most `tokens` tokens where one window allows that."""
         step = max(1, tokens // (self.height * self.width))
@@ -43,6 +46,9 @@ class Windows:
                 order.append(region.unfold(0, height, height).unfold(1, width, width).flatten())
         self._order = torch.cat(order)
         self._inverse = self._order.argsort()
+
+    def halved(self) -> "Windows":
+        return Windows(self.side // 2, self.size // 2, self._order.device)
 
     def from_raster(self, tokens: Tensor) -> Tensor:
         return tokens.index_select(1, self._order)
