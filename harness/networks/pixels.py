@@ -22,7 +22,8 @@ def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
-def normalised(pictures: Pixels, architecture: Mapping[str, Any], device: torch.device) -> Tensor:
+def normalised(pictures: Pixels | Tensor, architecture: Mapping[str, Any], device: torch.device) -> Tensor:
     """[..., H, W, 3] levels as float32 [..., 3, H, W], by a `mean` and `std` that are given for 0 to 1."""
     mean, std = (torch.tensor(architecture[name], device=device) for name in ("mean", "std"))
-    return ((upload(pictures, device) / 255 - mean) / std).movedim(-1, -3)
+    levels = pictures if isinstance(pictures, Tensor) else upload(pictures, device)
+    return ((levels / 255 - mean) / std).movedim(-1, -3)

@@ -79,7 +79,7 @@ class Classifier:
         """Class probabilities for [views, frames, side, side, 3] levels."""
         return self.logits(views).softmax(-1)
 
-    def logits(self, views: Pixels) -> Tensor:
+    def logits(self, views: Pixels | Tensor) -> Tensor:
         pixels = normalised(views, self._architecture, self._positions.device)
         depth, side = self.config.tubelet_size, self.config.patch_size
         tubes = pixels.unfold(1, depth, depth).unfold(3, side, side).unfold(4, side, side)

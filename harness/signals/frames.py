@@ -11,6 +11,7 @@ from torch import Tensor
 from harness.engine.signal import Signal, Tools, Window
 from harness.errors import CaseError
 from harness.inputs.frames import Frame, Pixels
+from harness.networks.opencv_resize import opencv_bilinear
 from harness.networks.pixels import upload
 
 
@@ -34,6 +35,9 @@ class _Uploaded(Signal[Tensor]):
     kept = "for_a_while"
 
     def compute(self, windows: Sequence[Window], tools: Tools) -> list[Tensor]:
+        if self.picture and self.picture.interpolation == cv2.INTER_LINEAR and tools.device.type != "cpu":
+            whole = torch.stack(tools.get(_Uploaded(None), windows))
+            return list(opencv_bilinear(whole, self.picture.size))
         pictures = tools.get(self.picture, windows) if self.picture else [each.pixels for (each,) in windows]
         return [upload(each, tools.device) for each in pictures]
 

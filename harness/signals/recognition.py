@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from harness.engine.signal import Batch, NetworkSignal, Tools, Window
 from harness.inputs.frames import Size
-from harness.signals.frames import Resized
+from harness.signals.frames import Resized, on_device
 
 
 class Description(NamedTuple):
@@ -49,6 +50,6 @@ class ClassLogits(NetworkSignal[Tensor]):
     def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Tensor]:
         side = tools.model.config.image_size
         left, top = (round((length - side) / 2) for length in self.size)
-        clips = np.array([tools.get(Resized(self.size), [(frame,) for frame in each]) for each in windows])
-        logits: Tensor = tools.model.logits(clips[:, :, top : top + side, left : left + side].copy())
+        clips = torch.stack([torch.stack(on_device(each, tools, Resized(self.size))) for each in windows])
+        logits: Tensor = tools.model.logits(clips[:, :, top : top + side, left : left + side])
         return logits
