@@ -57,7 +57,7 @@ class ClipGroup:
             return
         with isolated(self.failures, *self._assignments):
             if frames := self._starts.get(frame.number):
-                self._open[frames] = self._begin(frames)
+                self._open[frames] = self._begin(str(frames.start), self._assignments, self._clip)
                 if not self._cutting.codec:
                     self._add_first_frame(frame)
             for frames, sink in list(self._open.items()):
@@ -80,8 +80,8 @@ class ClipGroup:
         return {name: self._scores[name].outcome(self._encoding()) for name in live} | self.failures
 
     def close(self) -> None:
-        for frames in list(self._open):
-            self._drop(frames)
+        for sink in (*self._open.values(), self._first_frames):
+            _end_thread(sink)
         if self._scratch:
             self._scratch.cleanup()
 
@@ -91,27 +91,22 @@ class ClipGroup:
     def _group(self, assignments: _Assignments, clip: VideoInfo) -> Group:
         return Group(self._live(assignments), clip, self._graph)
 
-    def _round_trip(self, name: str, clip: VideoInfo) -> Callable[[], Trip]:
-        if self._cutting.x264:
-            return partial(X264RoundTrip, self._cutting.x264, clip)
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="harness-clips-")
-        return partial(RoundTrip, Path(self._scratch.name, f"{name}.mp4"), str(self._cutting.codec), clip)
-
-    def _begin(self, frames: range) -> Trip | Group:
+    def _begin(self, name: str, assignments: _Assignments, clip: VideoInfo) -> Trip | Group:
         if not self._cutting.codec:
-            return self._group(self._assignments, self._clip)
-        begin = self._round_trip(str(frames.start), self._clip)
-        return RoundTripOnThread(begin, self._clip) if self._on_threads else begin()
+            return self._group(assignments, clip)
+        begin: Callable[[], Trip]
+        if self._cutting.x264:
+            begin = partial(X264RoundTrip, self._cutting.x264, clip)
+        else:
+            self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="harness-clips-")
+            begin = partial(RoundTrip, Path(self._scratch.name, f"{name}.mp4"), self._cutting.codec, clip)
+        return RoundTripOnThread(begin, clip) if self._on_threads else begin()
 
     def _add_first_frame(self, frame: Frame) -> None:
         if not self._live(self._across):
             return
         with isolated(self.failures, *self._across):
-            if not self._first_frames:
-                clip, codec = self._across_clip, self._cutting.codec
-                self._first_frames = (
-                    self._round_trip("across", clip)() if codec else self._group(self._across, clip)
-                )
+            self._first_frames = self._first_frames or self._begin("across", self._across, self._across_clip)
             self._first_frames.add(frame._replace(number=self._first_frames_added))
             self._first_frames_added += 1
 
@@ -122,11 +117,7 @@ class ClipGroup:
             for name, outcome in outcomes.items():
                 if ending := self._scores[name].add(frames, outcome):
                     self.failures.setdefault(name, ending)
-            self._drop(frames)
-
-    def _drop(self, frames: range) -> None:
-        if isinstance(sink := self._open.pop(frames), RoundTripOnThread):
-            sink.close()
+            _end_thread(self._open.pop(frames))
 
     def _outcomes(
         self, sink: Trip | Group, assignments: _Assignments, on_first: Callable[[Frame], None] | None = None
@@ -147,6 +138,11 @@ class ClipGroup:
             return {}
         core = installed_core(pinned)
         return {"x264_core": core, "other_encoder": core != pinned.core}
+
+
+def _end_thread(sink: Trip | Group | None) -> None:
+    if isinstance(sink, RoundTripOnThread):
+        sink.close()
 
 
 def _across_clips(assignments: _Assignments) -> _Assignments:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -83,8 +83,8 @@ class Graph:
         on_gpu = self.workplace.device != "cpu"
         if isinstance(signal, OnDemand):
             return self.batch_size(signal.signal, window)
-        if not isinstance(signal, NetworkSignal):
-            return 1
+        if not isinstance(signal, NetworkSignal):  # Beside a GPU, a batch keeps every host thread busy.
+            return _HOST_THREADS if on_gpu and not isinstance(signal, Frames) else 1
         if isinstance(signal, SequentialSignal):
             size = self.batch_size(signal.ahead, window) if signal.ahead and on_gpu else 1
         else:
@@ -93,7 +93,11 @@ class Graph:
 
     def on_threads(self, function: Callable[..., Found], *columns: Iterable[Any]) -> list[Found]:
         """On the CPU the networks use every core already, so the work stays on this thread."""
-        return list((map if self.workplace.device == "cpu" else self._threads.map)(function, *columns))
+        if self.workplace.device == "cpu":
+            return list(map(function, *columns))
+        futures = [self._threads.submit(function, *row) for row in zip(*columns, strict=False)]
+        wait(futures)  # This thread then wakes once, and not for each value.
+        return [each.result() for each in futures]
 
     def free(self) -> None:
         """Drop each value unless a reader of its network has yet to pass all of its frames."""

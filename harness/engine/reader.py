@@ -70,7 +70,7 @@ class Reader:
             frame = frame.at_size(self.rule.decoded_size)
         self._pixels.update(frame.digest)
         if self._change:
-            self._change.add(frame.pixels)
+            self._change.add(frame)
         if self.rule.settled:
             return
         self._held[frame.number] = frame

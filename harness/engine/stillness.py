@@ -1,13 +1,6 @@
 """Measure how much the picture changes, so that a report can tell a frozen video from a steady one."""
 
-from typing import Any
-
-from numpy.typing import NDArray
-
-from harness.inputs.frames import Pixels
-
-_SAMPLES = 128  # pixels that are read along each side
-_PATCHES = 32  # along each side. A patch's mean hides a codec's noise, and still shows a small moving object.
+from harness.inputs.frames import Frame, Pixels
 
 
 class PictureChange:
@@ -15,13 +8,11 @@ class PictureChange:
 
     def __init__(self) -> None:
         self.largest = 0
-        self._first: NDArray[Any] | None = None
+        self._first: Pixels | None = None
 
-    def add(self, pixels: Pixels) -> None:
+    def add(self, frame: Frame) -> None:
         import cv2  # A fully cached run need not wait for OpenCV.
 
-        samples = cv2.resize(pixels, (_SAMPLES, _SAMPLES), interpolation=cv2.INTER_NEAREST)
-        patches = cv2.resize(samples, (_PATCHES, _PATCHES), interpolation=cv2.INTER_AREA)
         if self._first is None:
-            self._first = patches
-        self.largest = max(self.largest, int(cv2.norm(patches, self._first, cv2.NORM_INF)))
+            self._first = frame.patches
+        self.largest = max(self.largest, int(cv2.norm(frame.patches, self._first, cv2.NORM_INF)))

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from harness.files import Record
 from harness.inputs.case import Converter
@@ -16,6 +15,8 @@ Mask = NDArray[np.bool_]
 Size = tuple[int, int]  # width, height
 Scaler = Callable[[Size], Pixels]
 
+_SAMPLES = 128  # pixels that are read along each side, for a frame's patches
+_PATCHES = 32  # along each side. A patch's mean hides a codec's noise, and still shows a small moving object.
 _TRANSPARENT = "the video has transparent pixels, and the colours hidden under them were scored"
 _SINGLE_PICTURE = "the file holds a single picture, which was scored as a frozen clip"
 
@@ -54,18 +55,26 @@ class Frame(NamedTuple):
     number: int
     pixels: Pixels
     digest: bytes
+    patches: Pixels  # This tiny picture shows whether anything moves.
     scaler: Scaler | None = None  # This gives FFmpeg's scaling of the frame, if FFmpeg decoded it.
 
     def at_size(self, size: Size) -> "Frame":
         """The frame as its decoder scales it. Pillow's bilinear filter scales one that FFmpeg did not decode."""
         if self.scaler:
             return make_frame(self.number, self.scaler(size), self.scaler)
+        from PIL import Image
+
         resized = Image.fromarray(self.pixels).resize(size, Image.Resampling.BILINEAR)
         return make_frame(self.number, np.array(resized))
 
 
 def make_frame(number: int, pixels: Pixels, scaler: Scaler | None = None) -> Frame:
+    """This is the work that each frame needs once. Readers of video do it on a thread of their own."""
+    import cv2  # A fully cached run need not wait for OpenCV.
+
     pixels = np.ascontiguousarray(pixels)
     digest = hashlib.sha256(repr(pixels.shape).encode())
     digest.update(pixels.data)
-    return Frame(number, pixels, digest.digest(), scaler)
+    samples = cv2.resize(pixels, (_SAMPLES, _SAMPLES), interpolation=cv2.INTER_NEAREST)
+    patches = cv2.resize(samples, (_PATCHES, _PATCHES), interpolation=cv2.INTER_AREA)
+    return Frame(number, pixels, digest.digest(), np.asarray(patches, np.uint8), scaler)

@@ -66,14 +66,20 @@ class Network:
     @contextmanager
     def active(self) -> Iterator[Any]:
         """The model, ready to call. Float32 means IEEE float32 unless the protocol names TF32."""
-        reduced = self.dtype != torch.float32
         with (
             self._selected(),
             float32_products(self.device.type, self._in_tf32),
             torch.inference_mode(),
-            torch.autocast(self.device.type, self.dtype if reduced else None, reduced),
+            self._in_its_precision(),
         ):
             yield self.model
+
+    def _in_its_precision(self) -> AbstractContextManager[object]:
+        if self.dtype != torch.float32:
+            return torch.autocast(self.device.type, self.dtype)
+        # This network may be called from within another's signal. Entering autocast is too slow to do in vain.
+        is_on = torch.is_autocast_enabled(self.device.type)
+        return torch.autocast(self.device.type, enabled=False) if is_on else nullcontext()
 
     def _selected(self) -> AbstractContextManager[object]:
         """Without this, each worker would also make a context on the first GPU."""

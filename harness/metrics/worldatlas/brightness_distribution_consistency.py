@@ -1,5 +1,7 @@
 """WorldAtlas's brightness consistency: how the shares of dark, middle and bright pixels keep to the first frame's."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -7,11 +9,24 @@ import numpy as np
 
 from harness.metrics.worldatlas.histograms import Vector, Weighting, cosines, weighted_similarity
 from harness.metrics.worldatlas.sampling import inspect_window, sampled_frames
-from harness.sdk import Frames, Measurement, Rule, Signal, Window
+from harness.sdk import Measurement, Pixels, Rule, Signal, Tools, Window
 
 
 class Settings(Weighting, frozen=True):
     bin_starts: tuple[int, ...]  # the lowest grey level of each bin
+
+
+@dataclass(frozen=True)
+class _GreyShares(Signal[Vector]):
+    bin_starts: tuple[int, ...]
+
+    def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Vector]:
+        return tools.on_threads(self._shares, [frame.pixels for (frame,) in windows])
+
+    def _shares(self, pixels: Pixels) -> Vector:
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        by_level = np.bincount(grey.ravel(), minlength=256)
+        return np.asarray(np.add.reduceat(by_level, self.bin_starts) / grey.size)
 
 
 class BrightnessDistributionConsistency(Rule[Settings]):
@@ -22,12 +37,10 @@ class BrightnessDistributionConsistency(Rule[Settings]):
         self._histograms: list[Vector] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
-        return {"frames": Frames(1)}
+        return {"shares": _GreyShares(self.settings.bin_starts)}
 
-    def update(self, frames: Window) -> None:
-        grey = cv2.cvtColor(frames[0].pixels, cv2.COLOR_RGB2GRAY)
-        by_level = np.bincount(grey.ravel(), minlength=256)
-        self._histograms.append(np.add.reduceat(by_level, self.settings.bin_starts) / grey.size)
+    def update(self, shares: Vector) -> None:
+        self._histograms.append(shares)
 
     def finish(self) -> Measurement:
         histograms = np.array(self._histograms)

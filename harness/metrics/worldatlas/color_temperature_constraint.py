@@ -1,5 +1,7 @@
 """WorldAtlas's colour temperature: how the hues of each sampled frame keep to the first's and to the one's before."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -7,13 +9,28 @@ import numpy as np
 
 from harness.metrics.worldatlas.histograms import Vector, Weighting, cosines, weighted_similarity
 from harness.metrics.worldatlas.sampling import inspect_window, sampled_frames
-from harness.sdk import Frames, Measurement, Rule, Signal, Window
+from harness.sdk import Measurement, Pixels, Rule, Signal, Tools, Window
 
 _HUES = 180  # in OpenCV's 8-bit HSV
 
 
 class Settings(Weighting, frozen=True):
     bins: int
+
+
+@dataclass(frozen=True)
+class _Hues(Signal[Vector]):
+    """Each pixel counts by its saturation. A frame without colour counts as having every hue alike."""
+
+    bins: int
+
+    def compute(self, windows: Sequence[Window], tools: Tools) -> Iterable[Vector]:
+        return tools.on_threads(self._histogram, [frame.pixels for (frame,) in windows])
+
+    def _histogram(self, pixels: Pixels) -> Vector:
+        hue, saturation, _ = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV).reshape(-1, 3).T
+        histogram = np.bincount(hue.astype(np.intp) * self.bins // _HUES, saturation, self.bins)
+        return histogram.astype(np.float64) if histogram.any() else np.ones(self.bins)
 
 
 class ColorTemperatureConstraint(Rule[Settings]):
@@ -24,14 +41,10 @@ class ColorTemperatureConstraint(Rule[Settings]):
         self._histograms: list[Vector] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
-        return {"frames": Frames(1)}
+        return {"hues": _Hues(self.settings.bins)}
 
-    def update(self, frames: Window) -> None:
-        """Each pixel counts by its saturation. A frame without colour counts as having every hue alike."""
-        hue, saturation, _ = cv2.cvtColor(frames[0].pixels, cv2.COLOR_RGB2HSV).reshape(-1, 3).T
-        bins = self.settings.bins
-        histogram = np.bincount(hue.astype(np.intp) * bins // _HUES, saturation, bins).astype(np.float64)
-        self._histograms.append(histogram if histogram.any() else np.ones(bins))
+    def update(self, hues: Vector) -> None:
+        self._histograms.append(hues)
 
     def finish(self) -> Measurement:
         histograms = np.array(self._histograms)

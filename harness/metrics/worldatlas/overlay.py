@@ -36,13 +36,13 @@ def _panel(pair: PairView, label: str) -> Pixels:
     small_region = cv2.resize(region.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
     outlines, _ = cv2.findContours(small_region, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(panel, outlines, -1, _INSIDE, 2, cv2.LINE_AA)
-    for y in range(_ARROW_SPACING // 2, size[1], _ARROW_SPACING):
-        for x in range(_ARROW_SPACING // 2, size[0], _ARROW_SPACING):
-            dx, dy = np.clip(flow[:, int(y / scale), int(x / scale)] * scale, -_PANEL_SIDE, _PANEL_SIDE)
-            colour = _INSIDE if small_region[y, x] else _OUTSIDE
-            cv2.arrowedLine(
-                panel, (x, y), (x + round(dx), y + round(dy)), colour, 1, cv2.LINE_AA, tipLength=0.3
-            )
+    rows, columns = (np.arange(_ARROW_SPACING // 2, side, _ARROW_SPACING) for side in size[::-1])
+    tails = np.stack(np.meshgrid(columns, rows), axis=2).reshape(-1, 2)
+    across, down = (tails / scale).astype(int).T
+    heads = tails + (flow[:, down, across].T * scale).clip(-_PANEL_SIDE, _PANEL_SIDE).round().astype(int)
+    for (x, y), head in zip(tails.tolist(), heads.tolist(), strict=True):
+        colour = _INSIDE if small_region[y, x] else _OUTSIDE
+        cv2.arrowedLine(panel, (x, y), head, colour, 1, cv2.LINE_AA, tipLength=0.3)
     cv2.rectangle(panel, (0, 0), (size[0], 16), _BLACK, cv2.FILLED)
     caption = f"{label}: {pair.value:.3g} at frame {pair.frame.number}"
     cv2.putText(panel, caption, (4, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, _WHITE, 1, cv2.LINE_AA)

@@ -70,8 +70,7 @@ class Correlation:
             # A window's cells all lie equally far between whole cells, so it is a blend of one patch of those.
             scaled = centres / 2**level
             whole = scaled.floor()
-            with torch.autocast(flow.device.type, enabled=False):
-                patches = read(whole - self._radius, self._patch)
+            patches = read(whole - self._radius, self._patch)
             across, down = (scaled - whole).T.contiguous()[..., None]
             columns = patches[:, :-side].lerp(patches[:, side:], across).view(-1, side - 1, side)
             torch.lerp(columns[..., :-1], columns[..., 1:], down[..., None], out=windows[:, level])
@@ -150,8 +149,9 @@ class _ComputedLevel:
 
     def __call__(self, corners: Tensor, patch: Tensor) -> Tensor:
         patches = corners.new_empty(len(corners), len(patch))
-        for pixels, tiles, target in self._groups:
-            patches.index_copy_(0, pixels.flatten(), self._read(tiles, target, corners[pixels], patch))
+        with torch.autocast("cpu", enabled=False):
+            for pixels, tiles, target in self._groups:
+                patches.index_copy_(0, pixels.flatten(), self._read(tiles, target, corners[pixels], patch))
         return patches
 
     @staticmethod

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 # A CPU's chunk stays in its cache. A GPU's is long, so that it launches few operators.
-_CPU_CHUNK_VALUES, _GPU_CHUNK_VALUES = 1 << 20, 1 << 26
+_CPU_CHUNK_VALUES, _GPU_CHUNK_VALUES = 1 << 20, 1 << 27
 
 
 class SelectiveScan:
@@ -48,7 +48,9 @@ def _step_by_step(decays: Tensor, states: Tensor) -> None:
 
 def _by_halves(decays: Tensor, states: Tensor) -> None:
     """The same sums in a logarithmic number of operators: pairs of steps merge into a sequence of half the length."""
-    if states.shape[1] > 1:
-        states[:, 1::2].addcmul_(decays[:, 1::2], states[:, :-1:2])
-        _by_halves(decays[:, 1::2].mul_(decays[:, :-1:2]), states[:, 1::2])
+    odd_decays, odd_states = decays[:, 1::2], states[:, 1::2]
+    odd_states.addcmul_(odd_decays, states[:, :-1:2])
+    if (length := states.shape[1]) > 3:
+        _by_halves(odd_decays.mul_(decays[:, :-1:2]), odd_states)
+    if length > 2:
         states[:, 2::2].addcmul_(decays[:, 2::2], states[:, 1:-1:2])

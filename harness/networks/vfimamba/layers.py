@@ -34,13 +34,19 @@ def layer_norm(parameters: Parameters, width: int) -> Layer:
 
 
 def warp(images: Tensor, flow: Tensor) -> Tensor:
-    """Sample [B, C, H, W] images bilinearly at each pixel plus its [B, 2, H, W] flow, within their borders.
+    """Sample [B, C, H, W] images bilinearly at each pixel plus its [B, 2, H, W] flow, within their borders."""
+    places = pixel_positions(images).permute(2, 0, 1) + flow
+    if images.is_cpu:
+        return _sums_of_four_pixels(images, *places.contiguous().unbind(1))
+    grid = [
+        along * (2 / (side - 1)) for along, side in zip(places.unbind(1), images.shape[:1:-1], strict=True)
+    ]
+    return F.grid_sample(images, torch.stack(grid, 3).sub_(1), padding_mode="border", align_corners=True)
 
-    With channels last, a sample is a weighted sum of four whole pixels. A CPU computes that many times faster than
-    `grid_sample`, which looks each channel up by itself.
-    """
+
+def _sums_of_four_pixels(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """With channels last, a CPU is many times faster at these than at `grid_sample`."""
     batch, channels, height, width = images.shape
-    x, y = (pixel_positions(images).permute(2, 0, 1) + flow).contiguous().unbind(1)
     (left, across), (top, down) = _between_pixels(x, width), _between_pixels(y, height)
     starts = torch.arange(batch, dtype=torch.int32, device=images.device).view(-1, 1, 1) * height
     corner = (starts + top) * width + left
