@@ -115,4 +115,6 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> ClipText:
     size = msgspec.convert(architecture, Size)
     tower = {name: each for name, each in state.items() if not name.startswith(("visual.", "logit_scale"))}
-    return ClipText(checked_state(tower, size.layout(), device), size)
+    tower = checked_state(tower, size.layout(), device)
+    state.clear()  # This unmaps the file before open_clip is imported.
+    return ClipText(tower, size)

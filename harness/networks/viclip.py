@@ -61,4 +61,6 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> ViClip:
     sizes = msgspec.convert(architecture, _Architecture)
-    return ViClip(checked_state(state, layout(architecture), device), sizes)
+    weights = checked_state(state, layout(architecture), device)
+    state.clear()  # This unmaps the file before open_clip is imported.
+    return ViClip(weights, sizes)
