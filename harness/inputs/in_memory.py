@@ -1,12 +1,15 @@
 """A video that a program holds as an array, a tensor or a list of pictures."""
 
 import math
+import os
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from numbers import Real
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
 from harness.errors import CaseError, InputError
@@ -15,6 +18,8 @@ from harness.inputs.decoding.reader import check_frame_count, check_frame_size, 
 from harness.inputs.frames import Frame, Pixels, VideoInfo, make_frame
 from harness.inputs.images import to_rgb
 
+_THREADS = min(8, os.cpu_count() or 1)
+_AT_ONCE = 16
 _ACCEPTED = "uint8 [T, H, W, 3], floats from 0 to 1 as [T, 3, H, W] or [T, H, W, 3], a list of Pillow images, or a path"
 
 
@@ -36,9 +41,12 @@ class VideoInMemory:
             check_frame_count(len(frames))
             first = _checked_size(frames[0])
             check_frame_size(*first)
-            for number in range(1, len(frames)):
+            for number in range(1, len(frames)) if isinstance(frames, Sequence) else ():
                 check_same_size(number, _checked_size(frames[number]), first)
-            self.first_frame = _pixels(frames[0])
+            # A tensor is checked whole, so that a GPU is waited for once.
+            for part in [frames] if hasattr(frames, "detach") else frames:
+                _check_range(part)
+            self.first_frame = _levels(_as_array(frames[0]))
         except CaseError as error:
             raise InputError(f"the video cannot be scored: {error}") from None
         pictures = frames if isinstance(frames, Sequence) else ()
@@ -48,7 +56,13 @@ class VideoInMemory:
         self.info = VideoInfo(*first, len(frames), float(fps), transparent=transparent)
 
     def frames(self, wanted: Collection[int]) -> Iterator[Frame]:
-        return (make_frame(number, _pixels(self._frames[number])) for number in sorted(wanted))
+        """A few at a time are converted and digested side by side. Only the caller's thread touches its GPU."""
+        numbers = sorted(wanted)
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for start in range(0, len(numbers), _AT_ONCE):
+                some = numbers[start : start + _AT_ONCE]
+                arrays = [_as_array(self._frames[number]) if number else self.first_frame for number in some]
+                yield from list(threads.map(_frame, some, arrays))
 
 
 def _is_array(value: Any) -> bool:
@@ -76,27 +90,35 @@ def _checked_size(frame: Any) -> tuple[int, int]:
         raise InputError(f"a float frame of shape {shape} may be [3, H, W] or [H, W, 3]; give it as uint8")
     if not (channels_first or channels_last) or 0 in shape:
         raise InputError(f"a frame is {kind} {shape}; the frames must be {_ACCEPTED}")
-    if _is_float(frame):
-        _check_range(frame)
     return (shape[2], shape[1]) if channels_first else (shape[1], shape[0])
 
 
 def _check_range(frame: Any) -> None:
+    if not (_is_array(frame) and _is_float(frame)):
+        return
     low, high = (frame.min(), frame.max()) if isinstance(frame, np.ndarray) else frame.detach().aminmax()
     if not 0 <= float(low) <= float(high) <= 1:  # this also fails for NaN
         raise InputError(
-            f"floats must lie from 0 to 1, and a frame's run from {float(low):.9g} to {float(high):.9g}. Rescale "
+            f"floats must lie from 0 to 1, and these run from {float(low):.9g} to {float(high):.9g}. Rescale "
             "and clamp them as you would before saving the video"
         )
 
 
-def _pixels(frame: Any) -> Pixels:
-    """A float becomes the nearest of the 256 levels."""
+def _as_array(frame: Any) -> NDArray[Any]:
     if isinstance(frame, Image.Image):
         return np.array(to_rgb(ImageOps.exif_transpose(frame)))
-    if not isinstance(frame, np.ndarray):
-        frame = frame.detach().cpu()
-        frame = (frame.float() if frame.is_floating_point() else frame).numpy()
+    if isinstance(frame, np.ndarray):
+        return frame
+    frame = frame.detach().cpu()
+    return np.asarray((frame.float() if frame.is_floating_point() else frame).numpy())
+
+
+def _frame(number: int, array: NDArray[Any]) -> Frame:
+    return make_frame(number, _levels(array))
+
+
+def _levels(frame: NDArray[Any]) -> Pixels:
+    """A float becomes the nearest of the 256 levels."""
     if frame.dtype == np.uint8:
         return np.asarray(frame)
     rows = np.asarray(frame, np.float32).reshape(len(frame), -1)

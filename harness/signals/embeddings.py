@@ -43,7 +43,7 @@ def preprocess(frames: Sequence[Frame], rules: Preprocessing, tools: Tools) -> T
     height, width, _ = frames[0].pixels.shape
     width, height = rules.resized_size(width, height)
     if rules.resize == "pillow_bicubic":
-        pixels = pillow_bicubic(on_device(frames, tools), (width, height)).permute(0, 3, 1, 2).float()
+        pixels = pillow_bicubic(on_device(frames, tools), (width, height)).permute(0, 3, 1, 2)
     else:
         mode, _, antialiased = rules.resize.partition("_")
         pixels = F.interpolate(
@@ -53,10 +53,12 @@ def preprocess(frames: Sequence[Frame], rules: Preprocessing, tools: Tools) -> T
         offset, crop = round if rules.centre_crop == "round" else int, rules.crop_side or rules.side
         top, left = (offset((side - crop) / 2) for side in (height, width))
         pixels = pixels[..., top : top + crop, left : left + crop]
+    # Whole planes are scaled faster than interleaved channels, and a copy may be scaled in place.
+    pixels = pixels.to(torch.float32, copy=True, memory_format=torch.contiguous_format)
     if rules.whole_levels:
-        pixels = pixels.clamp(0, 255).round_()
+        pixels.clamp_(0, 255).round_()
     mean, std = upload(np.array([rules.mean, rules.std], np.float32), tools.device)[..., None, None]
-    return (pixels / 255).sub_(mean).div_(std)
+    return pixels.div_(255).sub_(mean).div_(std)
 
 
 @dataclass(frozen=True)
