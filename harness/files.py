@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import secrets
 import stat
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -97,18 +96,20 @@ def read_document(path: Path, kind: type[Document], what: str) -> Document:
 
 
 @contextmanager
-def atomic_writer(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """A file that appears at `path` whole, or not at all."""
+def atomic_writer(path: Path, mode: int = 0o666, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that appears at `path` whole, or not at all. If it is `durable`, that holds after a power cut too."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
-    finally:
+    except BaseException:
         partial.unlink(missing_ok=True)
+        raise
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

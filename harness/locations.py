@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 PACKAGE = Path(__file__).parent
 _APPLICATION = "worldatlas-harness"
 
@@ -15,17 +13,21 @@ def shipped(name: str) -> Path:
     return (packaged if packaged.is_dir() else PACKAGE.parent) / name
 
 
-def _under_home(name: str, default: Path) -> Path:
-    return Path(os.environ.get("HARNESS_HOME") or default).expanduser().absolute() / name
+def _users_own(name: str, kind: str) -> Path:
+    """`kind` names the platform's place for it, which counts unless HARNESS_HOME is set."""
+    import platformdirs  # Reading a protocol need not wait for it.
+
+    home = os.environ.get("HARNESS_HOME") or getattr(platformdirs.PlatformDirs(_APPLICATION), kind)
+    return Path(home).expanduser().absolute() / name
 
 
 def weights_folder() -> Path:
-    return _under_home("weights", platformdirs.user_data_path(_APPLICATION))
+    return _users_own("weights", "user_data_path")
 
 
 def cache_folder() -> Path:
-    return _under_home("cache", platformdirs.user_cache_path(_APPLICATION))
+    return _users_own("cache", "user_cache_path")
 
 
 def keys_folder() -> Path:
-    return _under_home("keys", platformdirs.user_config_path(_APPLICATION))
+    return _users_own("keys", "user_config_path")

@@ -44,13 +44,13 @@ def child_environment() -> dict[str, str]:
     return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
 
 
-def start_child(module: str) -> tuple[subprocess.Popen[bytes], Connection]:
+def start_child(module: str, **variables: str) -> tuple[subprocess.Popen[bytes], Connection]:
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(
             [*python_command(module), str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
-            env=child_environment(),
+            env=child_environment() | variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
         )

@@ -27,10 +27,10 @@ from harness.runner.example_frames import with_example_frames
 from harness.runner.local import LocalExecutor
 from harness.runner.plan import (
     Plan,
-    including_protocols,
+    load_named,
     make_plan,
+    metrics_among,
     pinned_cases_file,
-    select_metrics,
     suite_of,
     take_shard,
 )
@@ -124,12 +124,12 @@ def plan_for(
     fps: float | None,
     images: StrPath | None = None,
 ) -> Plan:
-    references = as_list(protocols)
-    selected = select_metrics(references, as_names(metrics))
+    loaded = load_named(as_list(protocols))
+    selected = metrics_among(loaded, as_names(metrics))
     plan = make_plan(
         Path(videos), selected, Path(cases) if cases else None, fps, Path(images) if images else None
     )
-    return replace(plan, including=including_protocols(references))
+    return replace(plan, including=[each for _, each in loaded if each.definition.includes])
 
 
 def write_run(run: Run, model: Model, output: Path, options: Options, overwrite: bool = False) -> Result:

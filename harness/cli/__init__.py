@@ -1,6 +1,8 @@
 """The `harness` command. Subcommands parse, call the API and print; each imports its heavy parts when it runs."""
 
+import atexit
 import errno
+import gc
 import logging
 import sys
 from typing import Any
@@ -29,6 +31,7 @@ from harness.errors import HarnessError, InputError, UnavailableError
 
 _PATH_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.ELOOP)
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _JOBS = {
     "Score videos": ("run", "validate", "suite", "bind", "mask"),
     "Use results": ("compare", "export", "merge"),
@@ -57,6 +60,9 @@ class _Commands(click.Group):
 
     def main(self, *arguments: Any, **options: Any) -> Any:
         prepare_streams()
+        # Modules and rows are many, and live to the end. The collector would search them again and again.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

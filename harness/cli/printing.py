@@ -61,7 +61,7 @@ def show_rest(items: Sequence[object]) -> None:
 
 def show_result(result: "Result") -> None:
     from harness.protocol.shipped import standing
-    from harness.results.groups import summary_to_show
+    from harness.results.sections import summary_to_show
     from harness.results.standard import notes_on
     from harness.results.stillness import frozen_note
 
@@ -105,13 +105,13 @@ def show_result(result: "Result") -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None]]:
     """A bar with the time left on a terminal, and a line now and then in a log."""
-    from tqdm import tqdm
-
-    bars: list[tqdm[Any]] = []
+    bars: list[Any] = []
     on_terminal = sys.stderr.isatty()
 
     def advance(done: int, total: int) -> None:
         if not done:
+            from tqdm import tqdm  # A fully cached run shows no bar.
+
             layout = (
                 "scoring {percentage:3.0f}% |{bar:30}| {n}/{total} frames, {elapsed} gone, {remaining} left"
             )

@@ -11,7 +11,7 @@ from harness.formats.markdown import markdown_paper_table
 from harness.formats.paper_table import TableStyle, paper_table
 from harness.formats.tables import Cell, csv_table
 from harness.results.contents import require_same_protocols
-from harness.results.groups import summary_to_show
+from harness.results.sections import summary_to_show
 
 _ORIGINALS: dict[str, Callable[[Result], bytes]] = {
     "worldatlas": worldatlas.per_sample_scores,

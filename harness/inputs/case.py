@@ -55,8 +55,10 @@ class Case(Record, frozen=True):
 
     @property
     def tags(self) -> dict[str, list[str]]:
-        found = labels_of(self.fields)
-        return {name: found[name] for name in sorted(found) if found[name] and name not in KNOWN_FIELDS}
+        fields = flattened(self.fields)
+        return {
+            name: labels for name in sorted(fields.keys() - KNOWN_FIELDS) if (labels := _labels(fields[name]))
+        }
 
     def seen_by(self, reads: Collection[str]) -> "Case":
         """The case as a metric gets it: the video, and only the fields and files that the metric declares."""
@@ -83,6 +85,8 @@ def labels_of(fields: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def _labels(value: Any) -> list[str]:
+    if isinstance(value, str):
+        return [value]
     values = value if isinstance(value, list) else [value]
     scalars = (item for item in values if isinstance(item, str | int | float))
     return sorted({str(item).lower() if isinstance(item, bool) else str(item) for item in scalars})

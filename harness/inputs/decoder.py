@@ -85,7 +85,8 @@ class Decoder:
         if self._child is None or self._child[0].poll() is not None:
             self.close()
             try:
-                self._child = start_child("harness.inputs.decoding")
+                # NumPy's idle threads would spin on the other cores for as long as a decoder takes to start.
+                self._child = start_child("harness.inputs.decoding", OPENBLAS_NUM_THREADS="1")
             except OSError as error:
                 raise OutOfResourcesError(f"the decoder could not start: {error.strerror}") from None
         process, connection = self._child

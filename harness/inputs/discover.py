@@ -29,7 +29,7 @@ def discover(videos: Path, fps: float | None = None) -> tuple[list[Case], list[s
     """A case for each video, and what was skipped. Given `fps`, a folder of numbered frames is a video."""
     root = video_root(videos)
     found, skipped = _search(root, fps) if videos.is_dir() else ([root / videos.name], {})
-    cases = [_case(path, root, fps) for path in sorted(found)]
+    cases = [_case(path, root, fps) for path in sorted(found, key=lambda path: path.parts)]
     if problems := repeated_ids(cases):
         raise InputError("\n".join([*problems, "Rename one of each, or name the cases with --cases."]))
     if not cases:

@@ -23,7 +23,7 @@ class Listing:
         self.skipped: dict[Path, str] = {}
         stills: list[Path] = []
         unreadable: list[Path] = []
-        for path in sorted(folder.iterdir()):
+        for path in sorted(folder.iterdir(), key=str):
             if path.name.startswith("."):
                 self.skipped[path] = "hidden"
             elif os.path.isdir(path):  # noqa: PTH112
@@ -36,8 +36,10 @@ class Listing:
                 unreadable.append(path)
             else:
                 (self.videos if animated else stills).append(path)
-        self._sort_stills(stills)
-        self._sort_unreadable(unreadable)
+        if stills:
+            self._sort_stills(stills)
+        if unreadable:
+            self._sort_unreadable(unreadable)
 
     def _sort_unreadable(self, paths: list[Path]) -> None:
         """A broken file is taken for what its neighbours are, so that its series or its own row fails."""

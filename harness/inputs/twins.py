@@ -15,9 +15,12 @@ from harness.inputs.stream import FrameStream, MiscountedError
 
 def audio_twins(videos: Collection[Path]) -> dict[Path, Path]:
     """Each `-audio` file that has the same frames as its silent video, and that video."""
-    with_sound = {path.with_name(f"{path.stem}-audio{path.suffix}"): path for path in videos if path.suffix}
-    pairs = ((path, with_sound[path]) for path in videos if path in with_sound)
-    return {twin: silent for twin, silent in pairs if _have_same_frames(twin, silent)}
+    named = {path: path.stem.removesuffix("-audio") for path in videos if path.stem.endswith("-audio")}
+    pairs = (
+        (path, path.with_name(stem + path.suffix)) for path, stem in named.items() if stem and path.suffix
+    )
+    present = set(videos)
+    return {twin: silent for twin, silent in pairs if silent in present and _have_same_frames(twin, silent)}
 
 
 def _have_same_frames(first: Path, second: Path) -> bool:

@@ -27,14 +27,21 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # A page is rendered once, so folding its constants would never repay the time.
     )
     templates.filters |= {each.__name__: each for each in (number, span, ranks, counted, some, percent)}
     templates.filters |= {
         "status": STATUS_NAMES.__getitem__,
         "titled": lambda name, labels: labels[name].title,
     }
+    templates.globals["asset"] = _asset
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return templates
+
+
+def _asset(name: str) -> str:
+    """One of our styles or scripts. They are plain text, and need not be compiled as templates."""
+    return (Path(__file__).with_name("templates") / name).read_text(encoding="utf-8")
 
 
 def render(template: str, **values: Any) -> str:

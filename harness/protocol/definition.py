@@ -207,7 +207,6 @@ class Definition(Record, frozen=True, omit_defaults=True, kw_only=True):
             "cautions": any(each.cautions for each in metrics),
             "rewards_stillness": any(each.rewards_stillness for each in metrics),
             "reads": any(each.reads for each in metrics),
-            "clips with these settings": any(each.clips and not each.clips.fits_format_1 for each in metrics),
             "applies_to": any(each.applies_to for each in metrics),
         }
         return [key for key, value in used.items() if value]

@@ -1,8 +1,11 @@
 """A protocol folder, read once so that the bytes that are hashed are the bytes that are used."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import yaml
@@ -11,7 +14,9 @@ from harness.errors import InputError, raise_if_machine_fault
 from harness.files import checksum_listing, read_bounded, sha256_bytes, sha256_json
 from harness.protocol.conversion import to_format_2
 from harness.protocol.definition import Definition, ProtocolId, Weight
-from harness.schema import Schema
+
+if TYPE_CHECKING:
+    from harness.schema import Schema
 
 DEFINITION_FILE = "protocol.yaml"
 MAX_FILES = 100
@@ -21,22 +26,18 @@ MAX_YAML_DEPTH = 32
 
 
 class Protocol:
-    def __init__(self, files: Mapping[str, bytes], origin: str) -> None:
-        """`origin` names the folder in messages."""
+    def __init__(self, files: Mapping[str, bytes], origin: str, is_shipped: bool = False) -> None:
+        """`origin` names the folder in messages. A shipped one is held to its digest, and needs fewer checks."""
         self.files = dict(files)
         self.digest = digest_of(files)
-        name = DEFINITION_FILE
-        try:
-            self.definition = msgspec.convert(_parse_yaml(files[name]), Definition)
-            sha256_json(self.definition)  # refuses what JSON cannot hold, such as .nan
-            name = "schemas/case.schema.json"
-            self.case_schema = Schema(files[name])
-            name = "schemas/row.schema.json"
-            self.row_schema = Schema(files[name])
-        except KeyError:
-            raise InputError(f"{origin} is not a protocol: it has no {name}") from None
-        except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
-            raise InputError(f"{origin}/{name}: {error}") from None
+        self._origin = origin
+        with self._reading(DEFINITION_FILE) as text:
+            if not is_shipped:
+                _check_bounds(text)
+            self.definition = msgspec.convert(yaml.load(text, _StrictLoader), Definition)
+            if not is_shipped:
+                sha256_json(self.definition)  # refuses what JSON cannot hold, such as .nan
+                _ = self.case_schema, self.row_schema
         self.name = self.definition.name
         # `definition` is what the file says. The rest is the same for either format.
         converted = to_format_2(self.definition)
@@ -46,6 +47,14 @@ class Protocol:
         self.separate_by = converted.separate_by
         self.scores_prompts = any("prompt" in metric.reads for metric in self.metrics.values())
         self.id = ProtocolId(self.name, self.digest)
+
+    @cached_property
+    def case_schema(self) -> "Schema":
+        return self._schema("schemas/case.schema.json")
+
+    @cached_property
+    def row_schema(self) -> "Schema":
+        return self._schema("schemas/row.schema.json")
 
     @property
     def is_draft(self) -> bool:
@@ -57,6 +66,22 @@ class Protocol:
         roles = {role for name in names for role in self.metrics[name].networks.values()}
         roles |= {part for role in roles for part in self.definition.weights[role].parts.values()}
         return {role: self.definition.weights[role] for role in sorted(roles)}
+
+    def _schema(self, name: str) -> "Schema":
+        from harness.schema import Schema  # A list of protocols need not wait for the validator.
+
+        with self._reading(name) as text:
+            return Schema(text)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[bytes]:
+        """The file's content. Whatever goes wrong in the block is that file's fault."""
+        if name not in self.files:
+            raise InputError(f"{self._origin} is not a protocol: it has no {name}")
+        try:
+            yield self.files[name]
+        except (ValueError, TypeError, KeyError, RecursionError, yaml.YAMLError) as error:
+            raise InputError(f"{self._origin}/{name}: {error}") from None
 
 
 def digest_of(files: Mapping[str, bytes]) -> str:
@@ -81,8 +106,8 @@ def read_files(folder: Path) -> dict[str, bytes]:
     return files
 
 
-def read_protocol(folder: Path) -> Protocol:
-    return Protocol(read_files(folder), str(folder))
+def read_protocol(folder: Path, is_shipped: bool = False) -> Protocol:
+    return Protocol(read_files(folder), str(folder), is_shipped)
 
 
 class _StrictLoader(yaml.CSafeLoader):
@@ -97,8 +122,8 @@ class _StrictLoader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _parse_yaml(text: bytes) -> object:
-    """Bounded, because results carry protocols from strangers. Aliases could expand without bound."""
+def _check_bounds(text: bytes) -> None:
+    """Results carry protocols from strangers. Aliases could expand without bound."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, yaml.CSafeLoader)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -106,4 +131,3 @@ def _parse_yaml(text: bytes) -> object:
             raise ValueError("YAML aliases are not allowed; write the value out")
         if depth > MAX_YAML_DEPTH or count > MAX_YAML_NODES:
             raise ValueError("too large or too deeply nested")
-    return yaml.load(text, _StrictLoader)

@@ -10,7 +10,7 @@ from harness.errors import InputError, ProtocolMismatchError
 from harness.files import Record
 from harness.locations import shipped
 from harness.protocol.definition import ProtocolId
-from harness.protocol.folder import Protocol, read_protocol
+from harness.protocol.folder import DEFINITION_FILE, Protocol, read_protocol
 from harness.protocol.inclusion import as_included
 
 Standing = Literal["released", "not released", "draft"]
@@ -41,7 +41,7 @@ def shipped_protocols() -> list[Protocol]:
 def load_protocol(reference: str | PathLike[str]) -> Protocol:
     """A shipped name, a folder, or a name that an installed package registers. No code is imported."""
     if isinstance(reference, str) and reference in released_digests():
-        protocol = read_protocol(shipped("protocols") / reference)
+        protocol = read_protocol(shipped("protocols") / reference, is_shipped=True)
         check_name(ProtocolId(reference, protocol.digest))
     elif Path(reference).is_dir():
         protocol = read_protocol(Path(reference))
@@ -107,7 +107,17 @@ def standing(protocol: Protocol) -> Standing:
 
 def successor(protocol: Protocol) -> Protocol | None:
     """The newer folder names the older, since a released folder never changes."""
-    return next((new for new in shipped_protocols() if new.definition.supersedes == protocol.name), None)
+    return _successors().get(protocol.name)
+
+
+@cache
+def _successors() -> dict[str | None, Protocol]:
+    """Every run asks for these, so a definition that lacks the key is not parsed."""
+    texts = {
+        name: (shipped("protocols") / name / DEFINITION_FILE).read_bytes() for name in released_digests()
+    }
+    newer = (load_protocol(name) for name, text in texts.items() if b"supersedes" in text)
+    return {each.definition.supersedes: each for each in newer}
 
 
 class Overview(Record, frozen=True):

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from harness.engine.outcome import Outcome
-from harness.files import sha256_bytes, write_atomically
+from harness.files import atomic_writer, sha256_bytes
 from harness.locations import cache_folder
 
 
@@ -28,11 +28,12 @@ class ScoreCache:
     def put(self, key: str, outcome: Outcome) -> None:
         if self._folder is not None and outcome.status in ("ok", "not_applicable"):
             body = msgspec.json.encode(outcome)
-            write_atomically(_path(self._folder, key), _checksum(key, body) + b"\n" + body)
+            with atomic_writer(_path(self._folder, key), durable=False) as file:  # The checksum shows damage.
+                file.write(_checksum(key, body) + b"\n" + body)
 
 
 def _path(folder: Path, key: str) -> Path:
-    return folder / key[:2] / key
+    return folder.joinpath(key[:2], key)
 
 
 def _checksum(key: str, body: bytes) -> bytes:

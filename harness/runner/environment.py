@@ -4,11 +4,12 @@ import platform
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
+from glob import glob
 from importlib import metadata
 
 from harness import __version__
 from harness.errors import InputError, UnavailableError
-from harness.files import checksum_listing, sha256_bytes, sha256_file
+from harness.files import checksum_listing, sha256_bytes
 from harness.locations import PACKAGE
 from harness.results.manifest import Environment
 from harness.runner.driver import visible_gpu_count
@@ -34,7 +35,8 @@ _LIBRARIES = (
 
 @cache
 def code_digest() -> str:
-    files = {path.relative_to(PACKAGE).as_posix(): sha256_file(path) for path in PACKAGE.rglob("*.py")}
+    names = glob("**/*.py", root_dir=PACKAGE, recursive=True)  # noqa: PTH207
+    files = {name: sha256_bytes((PACKAGE / name).read_bytes()) for name in names}
     return sha256_bytes(checksum_listing(files))
 
 

@@ -1,13 +1,10 @@
 """Take the frames that the report shows. Only the runner has the videos, and only now does it know which."""
 
-import io
 import logging
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-
-from PIL import Image
 
 from harness.errors import CaseError
 from harness.files import write_atomically
@@ -63,7 +60,10 @@ def _cached(name: str) -> bytes | None:
 
 
 def _jpeg(pixels: Pixels) -> bytes:
-    image, file = Image.fromarray(pixels), io.BytesIO()
-    image.thumbnail((_LONGER_SIDE, _LONGER_SIDE), Image.Resampling.BILINEAR, reducing_gap=1.0)
-    image.save(file, "JPEG", quality=_QUALITY)
-    return file.getvalue()
+    import cv2  # A fully cached run need not wait for OpenCV.
+
+    height, width, _ = pixels.shape
+    scale = min(1, _LONGER_SIDE / max(width, height))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()

@@ -27,6 +27,7 @@ from harness.results.manifest import Shard
 from harness.weights.by_metric import obtain_for_metrics
 
 log = logging.getLogger(__name__)
+Named = list[tuple[str, Protocol]]  # each protocol under the reference that names or includes it
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,19 @@ class Plan:
         return self.protocols[name].metrics[name]
 
 
+def load_named(references: Sequence[str | PathLike[str]]) -> Named:
+    return [(str(reference), each) for reference in references for each in load_with_included(reference)]
+
+
 def select_metrics(
     references: Sequence[str | PathLike[str]], metrics: Sequence[str] = ()
 ) -> dict[str, Protocol]:
+    return metrics_among(load_named(references), metrics)
+
+
+def metrics_among(loaded: Named, metrics: Sequence[str]) -> dict[str, Protocol]:
     """Each metric asked for (by default, all), and each that those need, with its protocol."""
-    loaded = [(str(reference), each) for reference in references for each in load_with_included(reference)]
+    # A protocol may be named by itself and also be included by another.
     protocols = as_included([protocol for _, protocol in loaded])
     if not protocols:
         raise InputError("name at least one protocol")
@@ -69,12 +78,6 @@ def select_metrics(
         if newer := successor(protocol):
             log.warning("%s is superseded by %s", protocol.name, newer.name)
     return dict(sorted(selected.items()))
-
-
-def including_protocols(references: Sequence[str | PathLike[str]]) -> list[Protocol]:
-    return [
-        each for reference in references for each in load_with_included(reference) if each.definition.includes
-    ]
 
 
 def make_plan(

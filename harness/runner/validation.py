@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -32,6 +33,7 @@ from harness.runner.work import Job
 
 log = logging.getLogger(__name__)
 _THREADS = min(8, os.cpu_count() or 1)
+_PORTIONS = 100
 
 
 @dataclass
@@ -61,8 +63,12 @@ class Problem:
 def check_cases(plan: Plan) -> list[CaseState]:
     """Check each case against its protocols' schemas, and digest its files."""
     left_out = schema_failures(plan)
+    # Handing a thread each small file by itself would take longer than digesting it.
+    size = 1 + len(plan.cases) // _PORTIONS
+    portions = (plan.cases[start : start + size] for start in range(0, len(plan.cases), size))
     with ThreadPoolExecutor(_THREADS) as pool:
-        states = list(map(CaseState, plan.cases, pool.map(fingerprint, plan.cases)))
+        found = pool.map(lambda cases: [CaseState(case, fingerprint(case)) for case in cases], portions)
+        states = list(chain.from_iterable(found))
     for state, failures in zip(states, left_out, strict=True):
         error = state.inputs.error
         state.outcomes = dict.fromkeys(plan.protocols, failure(error)) | failures if error else failures

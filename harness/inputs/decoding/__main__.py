@@ -14,7 +14,6 @@ from harness.errors import CaseError, OutOfResourcesError
 from harness.inputs.case import Converter
 from harness.inputs.decoder import Decoded, DecoderBugError
 from harness.inputs.decoding.container import ContainerReader
-from harness.inputs.decoding.pictures import AnimationReader, FolderReader, is_animation
 from harness.inputs.decoding.reader import LazyFrame, Reader
 from harness.inputs.frames import Size
 from harness.processes import Connection, parent_connection
@@ -24,9 +23,17 @@ _EXHAUSTED = (errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 def _reader(path: Path, fps: float | None, converter: Converter) -> Reader:
-    if path.is_dir():
-        return FolderReader(path, fps)
-    return AnimationReader(path) if is_animation(path) else ContainerReader(path, converter)
+    if not path.is_dir() and not _is_animation(path):
+        return ContainerReader(path, converter)
+    from harness.inputs.decoding import pictures  # A decoder of ordinary video starts faster without Pillow.
+
+    return pictures.FolderReader(path, fps) if path.is_dir() else pictures.AnimationReader(path)
+
+
+def _is_animation(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(12)
+    return start.startswith((b"GIF8", b"\x89PNG")) or (start[:4], start[8:]) == (b"RIFF", b"WEBP")
 
 
 def _answer(

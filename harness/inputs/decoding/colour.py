@@ -5,6 +5,7 @@ result depends on the processor, so it is used only where it is seen to equal th
 """
 
 from collections.abc import Callable
+from random import Random
 
 import av
 import numpy as np
@@ -104,8 +105,8 @@ def noise_like(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
     noise = x86_colour.blank_like(frame, width, height, frame.format.name)
     bits = frame.format.components[0].bits
     kind, levels = (np.uint16, 1 << bits) if 8 < bits < 16 else (np.uint8, 256)
-    random = np.random.default_rng(0)
+    random = Random(0)  # NumPy's generators take longer to import than a small video takes to decode.
     for plane in noise.planes:
         samples = np.frombuffer(memoryview(plane), kind)
-        samples[:] = random.integers(0, levels, len(samples))
+        samples[:] = np.frombuffer(random.randbytes(samples.nbytes), kind) & (levels - 1)
     return noise

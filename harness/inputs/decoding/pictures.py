@@ -19,12 +19,6 @@ from harness.inputs.images import open_image, to_rgb
 _TICK_MS = {"GIF": 10, "WEBP": 1, "PNG": 1}  # The unit to which each format's encoders round delays.
 
 
-def is_animation(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(12)
-    return start.startswith((b"GIF8", b"\x89PNG")) or (start[:4], start[8:]) == (b"RIFF", b"WEBP")
-
-
 class AnimationReader:
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -1,16 +1,20 @@
 """Whether a video has pixels that a viewer would see through. Scores ignore alpha, so rows say so."""
 
+from typing import TYPE_CHECKING
+
 import av
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
-from PIL import Image
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 _OPAQUE = 250  # Alpha from this level up counts as opaque, since lossy codecs blur 255.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
-def in_picture(image: Image.Image) -> bool:
+def in_picture(image: "Image.Image") -> bool:
     return image.has_transparency_data and _is_transparent(image.convert("RGBA").getchannel("A"))
 
 
