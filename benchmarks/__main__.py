@@ -13,6 +13,7 @@ from benchmarks.board_rows import vbench_row, worldatlas_rows
 from benchmarks.comparison import compare, compare_folders
 from benchmarks.footage import Footage
 from benchmarks.machine import describe_machine
+from benchmarks.measuring import isolated
 from benchmarks.peers.install import PEERS, RAFT_SINTEL
 from benchmarks.stand_ins import including, stand_in
 from benchmarks.tables import PERFORMANCE_PAGE, Table, with_section
@@ -33,7 +34,7 @@ _ROWS = {
     "worldatlas_board_v1": (worldatlas_rows, Footage(_WIDE, 13)),
 }
 _FOLDER_FOOTAGE = [Footage(_WIDE, 32), Footage(_HD, 5), Footage(_HD, 81)]
-SECTIONS = (*_ROWS, *_FOOTAGE, "folders", "scaling", "commands", "refusals")
+SECTIONS = (*_ROWS, *_FOOTAGE, "folders", "scaling", "scorer", "commands", "refusals")
 # Its dimensions are among those of vbench_v1, but it needs no second environment, so a GPU machine can run it.
 _ONLY_IF_NAMED = "vbench_quality_v1"
 _TRAINED = ("clip", "clip_text", "dino", "sam2")
@@ -84,6 +85,8 @@ def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool
                 _protocol(name, scratch, seeded) for name in ("long_sequence_v1", "worldatlas_board_v1")
             )
             return commands.scaling(*protocols, folder, device)
+        case "scorer":
+            return isolated(commands.scorer_overhead)
         case "commands":
             return commands.start_up(folder)
         case "refusals":

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest import mock
 
 import click
@@ -39,10 +39,28 @@ _OWN_METRICS = {
 }
 # The fewest frames and the rate that give Long several clips, and the camera's tracker a window.
 _FOOTAGE = {"vbench_long_v1": (3, 1), "vbench_i2v_v1": (5, 6)}
-_WRITING_TEXT = {
-    "grit",
-    "tag2text",
-}  # What these do next depends on their values, so shapes cannot be followed.
+# What these do next depends on their values, so the pretend device must compute them. It gets them this narrow,
+# but with all their layers, since the launching thread's work follows the number of layers and not their width.
+_NARROW = {
+    "grit": {
+        "channels": 8,
+        "backbone": {"width": 16, "heads": 2},
+        "proposals": {"groups": 2},
+        "cascade": {"width": 16},
+        "text": {"width": 32, "heads": 2},
+    },
+    "tag2text": {"swin": {"embed_dim": 8, "num_heads": [1, 1, 2, 2]}, "text": {"width": 16, "heads": 2}},
+}
+
+
+class Launch(NamedTuple):
+    """One row of the launching thread's table."""
+
+    label: str
+    protocol: Path
+    metrics: list[str]
+    fields: dict[str, object]  # of the case
+    computes: bool = False
 
 
 class Target(NamedTuple):
@@ -139,28 +157,53 @@ def _check_tracker(target: Target, scratch: Path) -> bool:
 def _print_launching(derived: Mapping[Protocol, Path], scratch: Path) -> None:
     print(f"\nThe launching thread on the pretend device, for {_FULL_SIZE}\n")
     table = Table(
-        "Protocol", "Distinct frames", "Uploads", "Waits", "Operators a frame", "Own time (ms a frame)"
+        "Protocol",
+        "Distinct frames",
+        "Uploads",
+        "Waits",
+        "Operators a frame",
+        "Own time (ms a frame)",
+        "Host operators (ms a frame)",
     )
-    for number, (label, folder, metrics, fields) in enumerate(_launches(derived)):
-        cases = replace(_FULL_SIZE, fields=fields).write(scratch / f"full_size_{number}")
-        distinct, tally, seconds = count_launching(folder, cases, metrics)
+    for number, launch in enumerate(_launches(derived)):
+        cases = replace(_FULL_SIZE, fields=launch.fields).write(scratch / f"full_size_{number}")
+        distinct, tally, seconds = count_launching(
+            launch.protocol, cases, launch.metrics, computes=launch.computes
+        )
         counts = (distinct, tally.pictures, tally.waits.total(), tally.operators // _FULL_SIZE.frames)
-        table.add(label, *counts, f"{1000 * seconds / _FULL_SIZE.frames:.2f}")
+        table.add(launch.label, *counts, *(f"{1000 * each / _FULL_SIZE.frames:.2f}" for each in seconds))
 
 
-def _launches(derived: Mapping[Protocol, Path]) -> Iterator[tuple[str, Path, list[str], dict[str, object]]]:
-    """Each row's label, protocol, metrics and case fields."""
+def _launches(derived: Mapping[Protocol, Path]) -> Iterator[Launch]:
     for protocol, folder in derived.items():
-        networks = {
-            name: {each.network for each in protocol.weights_for([name]).values()}
-            for name in _metrics_of(protocol)
-        }
-        followed = [name for name, own in networks.items() if not own & _WRITING_TEXT]
+        names = _metrics_of(protocol)
+        writing = [
+            name
+            for name in names
+            if any(each.network in _NARROW for each in protocol.weights_for([name]).values())
+        ]
         if protocol.separate_by:
-            yield from ((f"{protocol.name}, {suite}", folder, [], {"suite": suite}) for suite in SUITES)
+            yield from (Launch(f"{protocol.name}, {suite}", folder, [], {"suite": suite}) for suite in SUITES)
         elif not _is_vmbench(protocol):
+            followed = [name for name in names if name not in writing]
             part = f", {len(followed)} of its metrics" if len(followed) < len(protocol.metrics) else ""
-            yield protocol.name + part, folder, followed, {}
+            yield Launch(protocol.name + part, folder, followed, {})
+        if writing:
+            narrow = folder.with_name(f"narrow_{protocol.name}")
+            stand_in(
+                protocol.name,
+                narrow,
+                [*protocol.weights_for(writing), str(protocol.definition.cases)],
+                edit=_narrow,
+            )
+            yield Launch(f"{protocol.name}, the other {len(writing)}", narrow, writing, {}, computes=True)
+
+
+def _narrow(document: dict[str, Any]) -> None:
+    for weight in document["weights"].values():
+        for key, value in _NARROW.get(weight.get("network"), {}).items():
+            sizes = weight["architecture"]
+            sizes[key] = sizes[key] | value if isinstance(value, dict) else value
 
 
 @click.command()

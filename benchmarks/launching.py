@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
+import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import _disable_current_modes
+from torch.utils._pytree import tree_map_only
 
 from benchmarks.pretend_cuda import CUDA, OnCuda, PretendDevice, Tally, pretend_cuda
 from harness.engine.reader import Reader
@@ -21,12 +24,19 @@ from harness.runner.validation import check_cases, inspect_videos, problems_of
 _REPLAYS = 3
 
 
+class Seconds(NamedTuple):
+    """The thread's processor time."""
+
+    own: float  # outside torch's calls
+    in_host_operators: float  # within torch's calls on host tensors
+
+
 class Launching(NamedTuple):
     """For one video."""
 
-    distinct_frames: int  # among those that the rules took. A re-encoded frame is another frame.
+    distinct_frames: int  # among those that the rules took. A re-encoded or rescaled stream has its own.
     tally: Tally
-    own_seconds: float | None  # the thread's processor time outside torch's calls on the device
+    seconds: Seconds | None
 
 
 class _Call(NamedTuple):
@@ -46,9 +56,17 @@ class _Recorder(TorchFunctionMode):
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
         before, kwargs = self._device.tally.calls, kwargs or {}
         result = function(*args, **kwargs)
+        if function is torch.ops.aten.lift_fresh.default:  # Only the pretend device makes this call.
+            return result
         on_device = self._device.tally.calls != before or (args and isinstance(args[0], OnCuda))
-        self.calls.append(_Call(function, args, kwargs, result) if on_device else None)
+        self.calls.append(_Call(function, *self._kept((args, kwargs, result))) if on_device else None)
         return result
+
+    def _kept(self, values: Any) -> Any:
+        """A replay reads no values on the device, and a record of all of them would fill the memory."""
+        if not self._device.computes:
+            return values
+        return tree_map_only(OnCuda, lambda each: OnCuda(each.held.to("meta")), values)
 
 
 class _Replay(TorchFunctionMode):
@@ -56,12 +74,15 @@ class _Replay(TorchFunctionMode):
 
     def __init__(self, calls: Sequence[_Call | None]) -> None:
         super().__init__()
-        self._calls = iter(calls)
+        self._calls, self.host_seconds = iter(calls), 0.0
 
     def __torch_function__(self, function: Any, _: object, args: Any = (), kwargs: Any = None) -> Any:
         call = next(self._calls)
         if call is None:
-            return function(*args, **(kwargs or {}))
+            start = time.thread_time()
+            result = function(*args, **(kwargs or {}))
+            self.host_seconds += time.thread_time() - start
+            return result
         if call.function != function:
             raise RuntimeError(
                 f"the same video called {call.function} in one pass and {function} in the next"
@@ -69,7 +90,7 @@ class _Replay(TorchFunctionMode):
         return call.result
 
 
-def _own_seconds(score: Callable[[], None], recorder: _Recorder) -> float:
+def _seconds(score: Callable[[], None], recorder: _Recorder) -> Seconds:
     """The time of scoring against a record, less that of making the same calls with nothing in between."""
     # The pretend device's wrappers make further calls, so their cost cannot be taken off.
     on_device = [
@@ -80,11 +101,11 @@ def _own_seconds(score: Callable[[], None], recorder: _Recorder) -> float:
         for function, args, kwargs, _ in on_device:
             function(*args, **kwargs)
 
-    def seconds(work: Callable[[], None], calls: Sequence[_Call | None]) -> float:
-        with _Replay(calls):
+    def seconds(work: Callable[[], None], calls: Sequence[_Call | None]) -> Seconds:
+        with _disable_current_modes(), _Replay(calls) as replay:  # Host operators need no pretend device.
             start = time.thread_time()
             work()
-            return time.thread_time() - start
+            return Seconds(time.thread_time() - start - replay.host_seconds, replay.host_seconds)
 
     gc.freeze()  # The collector would otherwise walk the record, which a real run does not have.
     try:
@@ -93,11 +114,16 @@ def _own_seconds(score: Callable[[], None], recorder: _Recorder) -> float:
         ]
     finally:
         gc.unfreeze()
-    return statistics.median(whole - calls for whole, calls in pairs)
+    return Seconds(
+        statistics.median(whole.own - calls.own for whole, calls in pairs),
+        statistics.median(whole.in_host_operators for whole, _ in pairs),
+    )
 
 
-def count_launching(protocol: Path, cases: Path, names: Sequence[str] = (), timed: bool = True) -> Launching:
-    """Score the one case in `cases` on a device that computes nothing. If `timed`, a first pass fills the caches."""
+def count_launching(
+    protocol: Path, cases: Path, names: Sequence[str] = (), timed: bool = True, computes: bool = False
+) -> Launching:
+    """Score the one case in `cases` on the pretend device. If `timed`, a first pass fills the caches."""
     metrics = select_metrics([protocol], names)
     plan = make_plan(cases.parent, metrics, cases)
     (state,) = check_cases(plan)
@@ -108,7 +134,8 @@ def count_launching(protocol: Path, cases: Path, names: Sequence[str] = (), time
 
     def noting(reader: Reader, frame: Frame) -> None:
         if frame.number in reader.wanted:
-            digests.add(frame.digest)
+            size = reader.rule.decoded_size
+            digests.add((frame.at_size(size) if size else frame).digest)
         add(reader, frame)
 
     def score() -> None:
@@ -116,14 +143,13 @@ def count_launching(protocol: Path, cases: Path, names: Sequence[str] = (), time
             raise RuntimeError(f"{cases}: {reasons}")
 
     with (
-        pretend_cuda(computes=False) as device,
+        pretend_cuda(computes) as device,
         JobScorer(make_setup(plan, list(state.job.findings)), str(CUDA)) as scorer,
-        mock.patch.object(Reader, "add", noting),
     ):
         if timed:
             score()
         tally = device.tally = Tally()
-        with _Recorder(device) as recorder:
+        with _Recorder(device) as recorder, mock.patch.object(Reader, "add", noting):
             score()
         device.tally = Tally()
-        return Launching(len(digests), tally, _own_seconds(score, recorder) if timed else None)
+        return Launching(len(digests), tally, _seconds(score, recorder) if timed else None)

@@ -92,7 +92,7 @@ class PretendDevice(TorchDispatchMode):
 
     def __init__(self, computes: bool) -> None:
         super().__init__()
-        self.tally = Tally()
+        self.tally, self.computes = Tally(), computes
         self._store = _CPU if computes else _META
         self._shapes: dict[object, Any] = {}  # torch works out many shapes in Python, which is slow
 
@@ -115,7 +115,7 @@ class PretendDevice(TorchDispatchMode):
         if kind in _READING:
             return operator(*(_values(each) if isinstance(each, OnCuda) else each for each in args))
         self.tally.operators += not operator.is_view
-        if self._store == _CPU:
+        if self.computes:
             result = self._run(operator, args, kwargs, there)
         else:
             if (key := (operator, *kwargs, *map(_signature, leaves))) not in self._shapes:
