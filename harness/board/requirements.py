@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from harness.attest.result import Result
 from harness.board.benchmark import Benchmark
 from harness.board.bounds import Bounds, beyond_bounds, usual_bounds
-from harness.board.candidates import first_candidates, optional_cases
 from harness.board.drafts import rankable
 from harness.errors import InputError
 from harness.protocol.definition import Metric, ProtocolId
 from harness.protocol.folder import Protocol
 from harness.protocol.shipped import standing
+from harness.results.candidates import first_candidates, optional_cases
 from harness.results.causes import unscored_videos
 from harness.results.contents import Contents
 from harness.results.footage import facts_by_case

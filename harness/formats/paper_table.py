@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harness.attest.result import Result
 from harness.errors import InputError
 from harness.results.aligning import aligned
+from harness.results.candidates import optional_cases
 from harness.results.contents import Contents
 from harness.results.formatting import counted, listed
 from harness.results.groups import groups_of
@@ -96,13 +97,18 @@ def paper_table(results: Sequence[Result], names: Sequence[str], style: TableSty
 def _rivals(results: Sequence[Result]) -> dict[int, dict[str, Contents]]:
     """By position and group, the whole results on one footing. There are none if their cases differ."""
     whole = {place: result.contents for place, result in enumerate(results) if result.is_whole}
-    if len(whole) < 2 or len({tuple(case.sample_id for case in each.cases) for each in whole.values()}) > 1:
+    if len(whole) < 2 or len(set(map(_required_cases, whole.values()))) > 1:
         return {}
     metrics = {name: metric for each in whole.values() for name, metric in each.metrics.items()}
     try:
         return dict(zip(whole, map(groups_of, aligned(list(whole.values()), metrics)), strict=True))
     except InputError:
         return {}
+
+
+def _required_cases(contents: Contents) -> frozenset[str]:
+    optional = optional_cases(contents.cases, contents.metrics)
+    return frozenset(case.sample_id for case in contents.cases if case.sample_id not in optional)
 
 
 def _estimate(section: Section, name: str) -> Estimate | None:

@@ -193,6 +193,8 @@ def test_a_board_pairs_other_samples_and_does_not_reward_an_unfilled_quota(tmp_p
     ]
     paired = compare(*results[:2]).metrics[FLICKERING]
     assert (paired.pairs, paired.difference) == (10, pytest.approx(-5 / 255))
+    table = harness("export", *results[:2], "--format", "markdown").stdout
+    assert "| five | **" in table and "No best is marked" not in table
     for _ in ("by majority", "by a definition"):
         board = world.board(*results)
         assert ranks(board) == {"five": 1, "many": 2}

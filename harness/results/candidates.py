@@ -1,4 +1,4 @@
-"""Models may offer different numbers of candidates for a suite's quotas, and still stand on one board."""
+"""Models may offer different numbers of candidates for a suite's quotas, and still be ranked together."""
 
 from collections.abc import Mapping, Sequence
 
