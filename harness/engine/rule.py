@@ -1,8 +1,10 @@
 """What a rule is: the part of a metric that turns signals into one number."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
 
@@ -143,6 +145,29 @@ class Rule(ABC, Generic[Settings]):
         width, height = self.video.width, self.video.height
         if min(width, height) < side:
             raise CaseError(f"frames too small: {width}x{height}, and the network needs {side} pixels a side")
+
+
+class GatheringRule(Rule[Settings]):
+    """A rule whose values are small enough to keep, so that it needs no `update`.
+
+    class Quality(GatheringRule[Settings]):
+        networks = ("rater",)
+
+        def needs(self):
+            return {"rating": FrameQuality("rater", (512, 288))}
+
+        def finish(self):
+            return Measurement(on_host(self.gathered["rating"], "rater").mean())
+    """
+
+    @cached_property
+    def gathered(self) -> dict[str, list[Any]]:
+        """Each signal's values in the order of the windows, by its name in `needs`."""
+        return defaultdict(list)
+
+    def update_batch(self, count: int, /, *args: Any, **values: Any) -> None:
+        for name, some in values.items():
+            self.gathered[name] += some
 
 
 def _too_short(found: int, count: int) -> CaseError:

@@ -4,7 +4,7 @@ This module does not import torch. The signals that need it are in `harness.sdk.
 `harness.sdk.testing` runs a rule in a test. The manual's page "Add a metric" has a worked example.
 """
 
-from harness.engine.rule import NEEDED, Inspection, Measurement, Rule, rounded
+from harness.engine.rule import NEEDED, GatheringRule, Inspection, Measurement, Rule, rounded
 from harness.engine.signal import (
     Batch,
     Frames,
@@ -31,6 +31,7 @@ __all__ = [
     "CaseError",
     "Frame",
     "Frames",
+    "GatheringRule",
     "Inspection",
     "Linear",
     "Mask",

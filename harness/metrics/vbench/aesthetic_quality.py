@@ -3,9 +3,7 @@
 import statistics
 from typing import Any
 
-from torch import Tensor
-
-from harness.sdk import Linear, Measurement, Record, Rule, Signal, rounded
+from harness.sdk import GatheringRule, Linear, Measurement, Record, Signal, rounded
 from harness.sdk.signals import Embedding, Head, Preprocessing, on_host
 
 
@@ -19,18 +17,12 @@ def mean_frame_score(outputs: list[float], scale: Linear) -> Measurement:
     return Measurement(raw, {"frame_values": rounded(outputs)})
 
 
-class AestheticQuality(Rule[Settings]):
+class AestheticQuality(GatheringRule[Settings]):
     networks = ("encoder", "head")
-
-    def prepare(self) -> None:
-        self._embeddings: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"embedding": Embedding("encoder", self.settings.preprocessing)}
 
-    def update(self, embedding: Tensor) -> None:
-        self._embeddings.append(embedding)
-
     def finish(self) -> Measurement:
-        ratings = self.ask(Head("head", on_host(self._embeddings, "encoder")))
+        ratings = self.ask(Head("head", on_host(self.gathered["embedding"], "encoder")))
         return mean_frame_score(on_host(ratings, "head").tolist(), self.settings.frame_scale)

@@ -26,7 +26,7 @@ class ImageConsistency(plain.FrameConsistency[Settings]):
 
     def finish(self) -> Measurement:
         image = self.ask(Embedding("encoder", self.settings.image_preprocessing), source_frame(self.case))
-        vectors = on_host([image, *self.embeddings], "encoder")
+        vectors = on_host([image, *self.gathered["embedding"]], "encoder")
         to_image = (vectors[1:] @ vectors[0]).clamp(min=0)
         steps = (vectors[2:] * vectors[1:-1]).sum(dim=1).clamp(min=0)
         shares = self.settings.shares

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from torch import Tensor
-
 from harness.metrics.vbench.aesthetic_quality import mean_frame_score
-from harness.sdk import CaseError, Linear, Measurement, Record, Rule, Signal
+from harness.sdk import CaseError, GatheringRule, Linear, Measurement, Record, Rule, Signal
 from harness.sdk.signals import FrameQuality, on_host
 
 
@@ -33,19 +31,17 @@ def frame_quality(rule: Rule[Any], max_side: int, min_side: int, antialias: bool
     return FrameQuality("quality", (width, height), antialias)
 
 
-class ImagingQuality(Rule[Settings]):
+class ImagingQuality(GatheringRule[Settings]):
     networks = ("quality",)
 
     def prepare(self) -> None:
         settings = self.settings
         self._signal = frame_quality(self, settings.max_side, settings.min_side, settings.antialias)
-        self._qualities: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"quality": self._signal}
 
-    def update(self, quality: Tensor) -> None:
-        self._qualities.append(quality)
-
     def finish(self) -> Measurement:
-        return mean_frame_score(on_host(self._qualities, "quality").tolist(), self.settings.frame_scale)
+        return mean_frame_score(
+            on_host(self.gathered["quality"], "quality").tolist(), self.settings.frame_scale
+        )

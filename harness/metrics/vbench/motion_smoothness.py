@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from torch import Tensor
-
 from harness.metrics.vbench.temporal_flickering import closeness
-from harness.sdk import Measurement, Record, Rule, Signal, rounded
+from harness.sdk import GatheringRule, Measurement, Record, Signal, rounded
 from harness.sdk.signals import InterpolationError, on_host
 
 
@@ -15,13 +13,12 @@ class Settings(Record, frozen=True):
     min_side: int
 
 
-class MotionSmoothness(Rule[Settings]):
+class MotionSmoothness(GatheringRule[Settings]):
     networks = ("interpolator",)
 
     def prepare(self) -> None:
         self.require_frames(3)
         self.require_side(self.settings.min_side)
-        self._errors: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"error": InterpolationError("interpolator", self.settings.pad_multiple)}
@@ -29,9 +26,6 @@ class MotionSmoothness(Rule[Settings]):
     def windows(self) -> Iterable[Sequence[int]]:
         return ((odd - 1, odd, odd + 1) for odd in range(1, self.video.frame_count - 1, 2))
 
-    def update(self, error: Tensor) -> None:
-        self._errors.append(error)
-
     def finish(self) -> Measurement:
-        errors = on_host(self._errors, "interpolator").tolist()
+        errors = on_host(self.gathered["error"], "interpolator").tolist()
         return Measurement(closeness(errors), {"differences": rounded(errors)})

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, TypeVar
 
 from torch import Tensor
 
-from harness.sdk import Measurement, Record, Rule, Signal, rounded
+from harness.sdk import GatheringRule, Measurement, Record, Signal, rounded
 from harness.sdk.signals import Embedding, Preprocessing, on_host
 
 
@@ -22,23 +22,19 @@ def consistencies(vectors: Tensor) -> Tensor:
     return (to_previous + to_first) / 2
 
 
-class FrameConsistency(Rule[AnySettings]):
+class FrameConsistency(GatheringRule[AnySettings]):
     """VBench-Long and VBench-I2V build on this, with further settings."""
 
     networks: ClassVar[tuple[str, ...]] = ("encoder",)
 
     def prepare(self) -> None:
         self.require_frames(2)
-        self.embeddings: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"embedding": Embedding("encoder", self.settings.preprocessing)}
 
-    def update(self, embedding: Tensor) -> None:
-        self.embeddings.append(embedding)
-
     def finish(self) -> Measurement:
-        values = consistencies(on_host(self.embeddings, "encoder"))
+        values = consistencies(on_host(self.gathered["embedding"], "encoder"))
         return Measurement(
             values.mean().item(), {"pair_count": len(values), "frame_values": rounded(values.tolist())}
         )

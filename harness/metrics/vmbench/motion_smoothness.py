@@ -5,13 +5,11 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from torch import Tensor
-
 from harness.sdk import (
     NEEDED,
+    GatheringRule,
     Measurement,
     Record,
-    Rule,
     Signal,
     rounded,
 )
@@ -55,12 +53,9 @@ def smoothness(qualities: Sequence[float], amplitude: float, settings: Settings)
     return Measurement(1 - len(flagged) / len(qualities), details)
 
 
-class MotionSmoothness(Rule[Settings]):
+class MotionSmoothness(GatheringRule[Settings]):
     networks = ("rater",)
     needs_another = True
-
-    def prepare(self) -> None:
-        self._qualities: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"quality": WindowQuality("rater")}
@@ -68,8 +63,7 @@ class MotionSmoothness(Rule[Settings]):
     def windows(self) -> Iterable[Sequence[int]]:
         return (window(frame, self.video.frame_count) for frame in self.sampled)
 
-    def update(self, quality: Tensor) -> None:
-        self._qualities.append(quality)
-
     def finish(self) -> Measurement:
-        return smoothness(on_host(self._qualities, "rater").tolist(), self.findings[NEEDED], self.settings)
+        return smoothness(
+            on_host(self.gathered["quality"], "rater").tolist(), self.findings[NEEDED], self.settings
+        )

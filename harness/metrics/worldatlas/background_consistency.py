@@ -3,10 +3,8 @@
 import statistics
 from typing import Any
 
-from torch import Tensor
-
 from harness.metrics.worldatlas.sampling import Sampled, frame_details, inspect_window, sampled_frames
-from harness.sdk import REPORT_SCORE, Measurement, Reciprocal, Rule, Signal, clip, rounded
+from harness.sdk import REPORT_SCORE, GatheringRule, Measurement, Reciprocal, Signal, clip, rounded
 from harness.sdk.signals import Embedding, Preprocessing, on_host
 
 
@@ -15,22 +13,18 @@ class Settings(Sampled, frozen=True):
     report_half_point: float  # the distance from 1 at which the report scale gives 0.5
 
 
-class BackgroundConsistency(Rule[Settings]):
+class BackgroundConsistency(GatheringRule[Settings]):
     networks = ("encoder",)
     inspect = staticmethod(inspect_window)
 
     def prepare(self) -> None:
         self.sampled = sampled_frames(self, at_least=2)
-        self._embeddings: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"embedding": Embedding("encoder", self.settings.preprocessing)}
 
-    def update(self, embedding: Tensor) -> None:
-        self._embeddings.append(embedding)
-
     def finish(self) -> Measurement:
-        vectors = on_host(self._embeddings, "encoder")
+        vectors = on_host(self.gathered["embedding"], "encoder")
         cosines = (vectors[:-1] * vectors[1:]).sum(dim=1).tolist()
         raw = clip(statistics.fmean(cosines))
         details = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.metrics.worldatlas.histograms import Vector, Weighting, cosines, weighted_similarity
 from harness.metrics.worldatlas.sampling import inspect_window, sampled_frames
-from harness.sdk import Measurement, Pixels, Rule, Signal, Tools, Window
+from harness.sdk import GatheringRule, Measurement, Pixels, Signal, Tools, Window
 
 
 class Settings(Weighting, frozen=True):
@@ -29,19 +29,15 @@ class _GreyShares(Signal[Vector]):
         return np.asarray(np.add.reduceat(by_level, self.bin_starts) / grey.size)
 
 
-class BrightnessDistributionConsistency(Rule[Settings]):
+class BrightnessDistributionConsistency(GatheringRule[Settings]):
     inspect = staticmethod(inspect_window)
 
     def prepare(self) -> None:
         self.sampled = sampled_frames(self, at_least=2)
-        self._histograms: list[Vector] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"shares": _GreyShares(self.settings.bin_starts)}
 
-    def update(self, shares: Vector) -> None:
-        self._histograms.append(shares)
-
     def finish(self) -> Measurement:
-        histograms = np.array(self._histograms)
+        histograms = np.array(self.gathered["shares"])
         return weighted_similarity(self, cosines(histograms[1:], histograms[0]))

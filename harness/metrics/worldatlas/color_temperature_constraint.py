@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.metrics.worldatlas.histograms import Vector, Weighting, cosines, weighted_similarity
 from harness.metrics.worldatlas.sampling import inspect_window, sampled_frames
-from harness.sdk import Measurement, Pixels, Rule, Signal, Tools, Window
+from harness.sdk import GatheringRule, Measurement, Pixels, Signal, Tools, Window
 
 _HUES = 180  # in OpenCV's 8-bit HSV
 
@@ -33,20 +33,16 @@ class _Hues(Signal[Vector]):
         return histogram.astype(np.float64) if histogram.any() else np.ones(self.bins)
 
 
-class ColorTemperatureConstraint(Rule[Settings]):
+class ColorTemperatureConstraint(GatheringRule[Settings]):
     inspect = staticmethod(inspect_window)
 
     def prepare(self) -> None:
         self.sampled = sampled_frames(self, at_least=2)
-        self._histograms: list[Vector] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"hues": _Hues(self.settings.bins)}
 
-    def update(self, hues: Vector) -> None:
-        self._histograms.append(hues)
-
     def finish(self) -> Measurement:
-        histograms = np.array(self._histograms)
+        histograms = np.array(self.gathered["hues"])
         to_first, to_previous = (cosines(histograms[1:], each) for each in (histograms[0], histograms[:-1]))
         return weighted_similarity(self, (to_first + to_previous) / 2)

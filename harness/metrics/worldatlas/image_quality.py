@@ -3,11 +3,9 @@
 import statistics
 from typing import Any
 
-from torch import Tensor
-
 from harness.metrics.vbench.imaging_quality import frame_quality
 from harness.metrics.worldatlas.sampling import Sampled, frame_details, inspect_window, sampled_frames
-from harness.sdk import Linear, Measurement, Rule, Signal, rounded
+from harness.sdk import GatheringRule, Linear, Measurement, Signal, rounded
 from harness.sdk.signals import on_host
 
 
@@ -17,21 +15,19 @@ class Settings(Sampled, frozen=True):
     frame_scale: Linear
 
 
-class ImageQuality(Rule[Settings]):
+class ImageQuality(GatheringRule[Settings]):
     networks = ("quality",)
     inspect = staticmethod(inspect_window)
 
     def prepare(self) -> None:
         self.sampled = sampled_frames(self)
         self._signal = frame_quality(self, self.settings.max_side, self.settings.min_side)
-        self._qualities: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"quality": self._signal}
 
-    def update(self, quality: Tensor) -> None:
-        self._qualities.append(quality)
-
     def finish(self) -> Measurement:
-        scores = list(map(self.settings.frame_scale.score, on_host(self._qualities, "quality").tolist()))
+        scores = list(
+            map(self.settings.frame_scale.score, on_host(self.gathered["quality"], "quality").tolist())
+        )
         return Measurement(statistics.fmean(scores), {**frame_details(self), "frame_scores": rounded(scores)})

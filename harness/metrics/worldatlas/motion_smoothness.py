@@ -4,10 +4,8 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from torch import Tensor
-
 from harness.metrics.worldatlas.size_limit import Limited, limited_picture, limited_size
-from harness.sdk import REPORT_SCORE, Measurement, Ramp, Rule, Signal, rounded
+from harness.sdk import REPORT_SCORE, GatheringRule, Measurement, Ramp, Signal, rounded
 from harness.sdk.signals import Likeness, PredictedMiddle, Ssim, on_host
 
 _PARTS = ("mse", "ssim", "lpips")  # in the order of `Likeness`
@@ -26,14 +24,13 @@ def combined(parts: Mapping[str, float], settings: Settings) -> float:
     return statistics.fmean(getattr(settings, name).score(value) for name, value in parts.items())
 
 
-class MotionSmoothness(Rule[Settings]):
+class MotionSmoothness(GatheringRule[Settings]):
     networks = ("interpolator", "lpips")
 
     def prepare(self) -> None:
         self.require_frames(3)
         self._picture = limited_picture(self)
         self._middles = range(1, self.video.frame_count - 1, 2)
-        self._likenesses: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         pictures = PredictedMiddle("interpolator", self.settings.pad_multiple, self._picture)
@@ -42,11 +39,10 @@ class MotionSmoothness(Rule[Settings]):
     def windows(self) -> Iterable[Sequence[int]]:
         return (range(middle - 1, middle + 2) for middle in self._middles)
 
-    def update(self, likeness: Tensor) -> None:
-        self._likenesses.append(likeness)
-
     def finish(self) -> Measurement:
-        values = dict(zip(_PARTS, on_host(self._likenesses, "interpolator or LPIPS").T.tolist(), strict=True))
+        values = dict(
+            zip(_PARTS, on_host(self.gathered["likeness"], "interpolator or LPIPS").T.tolist(), strict=True)
+        )
         means = {name: statistics.fmean(each) for name, each in values.items()}
         parts = {name: round(mean, self.settings.decimals) for name, mean in means.items()}
         details = {

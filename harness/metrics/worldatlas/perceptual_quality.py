@@ -3,10 +3,8 @@
 import statistics
 from typing import Any
 
-from torch import Tensor
-
 from harness.metrics.worldatlas.sampling import Anchored, anchor_frames, frame_details, inspect_window
-from harness.sdk import Linear, Measurement, Rule, Signal, rounded
+from harness.sdk import GatheringRule, Linear, Measurement, Signal, rounded
 from harness.sdk.signals import Embedding, FrameQuality, Head, Preprocessing, on_host
 
 
@@ -17,15 +15,13 @@ class Settings(Anchored, frozen=True):
     min_side: int
 
 
-class PerceptualQuality(Rule[Settings]):
+class PerceptualQuality(GatheringRule[Settings]):
     networks = ("encoder", "head", "quality")
     inspect = staticmethod(inspect_window)
 
     def prepare(self) -> None:
         self.require_side(self.settings.min_side)
         self.sampled = anchor_frames(self)
-        self._embeddings: list[Tensor] = []
-        self._qualities: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {
@@ -33,15 +29,11 @@ class PerceptualQuality(Rule[Settings]):
             "quality": FrameQuality("quality", (self.video.width, self.video.height)),
         }
 
-    def update(self, embedding: Tensor, quality: Tensor) -> None:
-        self._embeddings.append(embedding)
-        self._qualities.append(quality)
-
     def finish(self) -> Measurement:
         scale, decimals = self.settings.aesthetic_scale, self.settings.decimals
-        ratings = self.ask(Head("head", on_host(self._embeddings, "encoder")))
+        ratings = self.ask(Head("head", on_host(self.gathered["embedding"], "encoder")))
         looks = [round(scale.score(each), decimals) for each in on_host(ratings, "head").tolist()]
-        qualities = [round(each, decimals) for each in on_host(self._qualities, "quality").tolist()]
+        qualities = [round(each, decimals) for each in on_host(self.gathered["quality"], "quality").tolist()]
         scores = [statistics.fmean(pair) for pair in zip(looks, qualities, strict=True)]
         details = {
             **frame_details(self),

@@ -3,10 +3,8 @@
 import statistics
 from typing import Any
 
-from torch import Tensor
-
 from harness.metrics.worldatlas.sampling import Anchored, anchor_frames, frame_details, inspect_window
-from harness.sdk import Measurement, Rule, Signal, clip, rounded
+from harness.sdk import GatheringRule, Measurement, Signal, clip, rounded
 from harness.sdk.signals import Embedding, Preprocessing, TextEmbedding, case_text, cosines
 
 
@@ -14,24 +12,20 @@ class Settings(Anchored, frozen=True):
     preprocessing: Preprocessing
 
 
-class PromptAlignment(Rule[Settings]):
+class PromptAlignment(GatheringRule[Settings]):
     networks = ("encoder", "text")
     inspect = staticmethod(inspect_window)
 
     def prepare(self) -> None:
         self._prompt = case_text(self.case, "prompt")
         self.sampled = anchor_frames(self)
-        self._embeddings: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"embedding": Embedding("encoder", self.settings.preprocessing)}
 
-    def update(self, embedding: Tensor) -> None:
-        self._embeddings.append(embedding)
-
     def finish(self) -> Measurement:
         prompt = self.ask(TextEmbedding("text", self._prompt))
-        scores = [clip(cosine) for cosine in cosines(self._embeddings, prompt)]
+        scores = [clip(cosine) for cosine in cosines(self.gathered["embedding"], prompt)]
         details = {
             **frame_details(self),
             "frame_scores": rounded(scores),

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from harness.metrics.vbench.imaging_quality import frame_quality
 from harness.metrics.worldatlas.sampling import evenly_spaced
-from harness.sdk import Linear, Measurement, Record, Rule, Signal, rounded
+from harness.sdk import GatheringRule, Linear, Measurement, Record, Rule, Signal, rounded
 from harness.sdk.signals import Embedding, Head, Preprocessing, on_host
 
 
@@ -54,36 +54,30 @@ def _drift(rule: Rule[Any], ratings: Tensor) -> Measurement:
     return Measurement(deepest_fall(means), details)
 
 
-class RolloutAestheticDrift(Rule[AestheticSettings]):
+class RolloutAestheticDrift(GatheringRule[AestheticSettings]):
     networks = ("encoder", "head")
 
     def prepare(self) -> None:
         self.sampled = _chosen_frames(self)
-        self._embeddings: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"embedding": Embedding("encoder", self.settings.preprocessing)}
 
-    def update(self, embedding: Tensor) -> None:
-        self._embeddings.append(embedding)
-
     def finish(self) -> Measurement:
-        return _drift(self, on_host(self.ask(Head("head", on_host(self._embeddings, "encoder"))), "head"))
+        return _drift(
+            self, on_host(self.ask(Head("head", on_host(self.gathered["embedding"], "encoder"))), "head")
+        )
 
 
-class RolloutImagingDrift(Rule[ImagingSettings]):
+class RolloutImagingDrift(GatheringRule[ImagingSettings]):
     networks = ("quality",)
 
     def prepare(self) -> None:
         self.sampled = _chosen_frames(self)
         self._signal = frame_quality(self, self.settings.max_side, self.settings.min_side)
-        self._qualities: list[Tensor] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         return {"quality": self._signal}
 
-    def update(self, quality: Tensor) -> None:
-        self._qualities.append(quality)
-
     def finish(self) -> Measurement:
-        return _drift(self, on_host(self._qualities, "quality"))
+        return _drift(self, on_host(self.gathered["quality"], "quality"))

@@ -1,13 +1,11 @@
 """Style consistency: how far the later anchors' Gram matrices are from the first anchor's."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from harness.metrics.worldatlas.sampling import Anchored, anchor_frames, frame_details, inspect_window
-from harness.sdk import Measurement, Rule, Signal
+from harness.sdk import GatheringRule, Measurement, Signal
 from harness.sdk.signals import GramMatrices, on_host
 
 
@@ -16,24 +14,20 @@ class Settings(Anchored, frozen=True):
     max_distance: float
 
 
-class StyleConsistency(Rule[Settings]):
+class StyleConsistency(GatheringRule[Settings]):
     networks = ("style",)
     inspect = staticmethod(inspect_window)
 
     def prepare(self) -> None:
         self.sampled = anchor_frames(self, at_least=2)
-        self._styles: list[Sequence[Tensor]] = []
 
     def needs(self) -> dict[str, Signal[Any]]:
         sides = (self.video.width, self.video.height)
         width, height = (self.settings.shorter_side * side // min(sides) for side in sides)
         return {"grams": GramMatrices("style", (width, height))}
 
-    def update(self, grams: Sequence[Tensor]) -> None:
-        self._styles.append(grams)
-
     def finish(self) -> Measurement:
-        layers = map(torch.stack, zip(*self._styles, strict=True))
+        layers = map(torch.stack, zip(*self.gathered["grams"], strict=True))
         by_layer = on_host(((grams - grams[0]).square().mean(dim=(1, 2)) for grams in layers), "style")
         distances = by_layer.sum(dim=0)  # The first is the reference's own, which is 0.
         distance = float(distances[1:].mean())
