@@ -131,7 +131,8 @@ def test_memory_read_by_rows_equals_the_plain_attention(sharpness, force_route, 
     )
 
 
-def test_image_features_match_stock_with_other_edge_windows(weights, predictor, route):
+def test_image_features_match_stock_with_other_edge_windows(weights, predictor, route, monkeypatch):
+    monkeypatch.setattr("harness.networks.sam2.image_encoder._CPU_TOKENS", 2048)  # The last piece is shorter.
     pixels = torch.randn(1, 3, 352, 352, generator=torch.Generator().manual_seed(0))
     tracker = sam2.load(read_state(weights, "safetensors"), TINY | {"image_size": 352}, CPU)
     expected = predictor.forward_image(pixels)["backbone_fpn"]

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from harness.networks.kernels.attention import attend
 from harness.networks.kernels.convolution import Convolution
-from harness.networks.kernels.linear import Affine, Linear, Perceptron, affine, compose
+from harness.networks.kernels.linear import Affine, Linear, affine, compose
 from harness.networks.loading.parameters import Kernel
-from harness.networks.sam2.layers import layer_norm
+from harness.networks.sam2.layers import gelu_branch, layer_norm
 from harness.networks.sam2.windows import Group, Windows
 
 # Windows do not see each other, so a CPU takes them in pieces of this size, whose tensors stay in its cache.
-_CPU_TOKENS = 4096
+_CPU_TOKENS = 16384
 
 
 class Features(NamedTuple):
@@ -45,8 +45,7 @@ class _Block:
         weight, bias = affine(stock.attn.proj)
         self._attention_out = Linear(weight, (weight.double() @ value_bias.double() + bias).float())
         inward, outward = map(affine, stock.mlp.layers)
-        self._mlp = Perceptron(inward, compose(outward, narrowing) if narrowing else outward, "gelu")
-        self._narrow = Linear(narrowing[0]) if narrowing else None
+        self._mlp = gelu_branch(inward, outward, narrowing)
 
     def __call__(self, tokens: Tensor, groups: list[Group]) -> Tensor:
         normalised = self._norm1(tokens)
@@ -59,7 +58,7 @@ class _Block:
         else:
             attended = attend(*torch.unflatten(qkv, 2, (3, self._heads, -1)).unbind(2))
         tokens = self._attention_out.add_to(tokens, attended)
-        return self._mlp.add_to(self._narrow(tokens) if self._narrow else tokens, self._norm2(tokens))
+        return self._mlp(tokens, self._norm2(tokens))
 
     def _attend_in_windows(self, qkv: Tensor, group: Group) -> Tensor:
         width, windows = qkv.shape[2] // 3, len(qkv) * group.windows

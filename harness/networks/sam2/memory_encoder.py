@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from harness.networks.kernels.convolution import Convolution
-from harness.networks.kernels.linear import Linear, Perceptron, affine
+from harness.networks.kernels.linear import Affine, Linear, affine
 from harness.networks.loading.parameters import Kernel
-from harness.networks.sam2.layers import layer_norm
+from harness.networks.sam2.layers import gelu_branch, layer_norm
 from harness.networks.sam2.mask_decoder import Prediction
 
 Layer = Callable[[Tensor], Tensor]  # of maps [objects, side, side, channels]
@@ -21,10 +21,10 @@ def _normalised_convolution(stock: Any, norm: Any) -> Layer:
     return lambda maps: normalise(convolve(maps.permute(0, 3, 1, 2)).permute(0, 2, 3, 1))
 
 
-def _convnext_block(stock: Any) -> Layer:
+def _convnext_block(stock: Any, narrowing: Affine | None = None) -> Layer:
     mix, (weight, bias) = _normalised_convolution(stock.dwconv, stock.norm), affine(stock.pwconv2)
-    mlp = Perceptron(affine(stock.pwconv1), (stock.gamma[:, None] * weight, stock.gamma * bias), "gelu")
-    return lambda maps: mlp.add_to(maps, mix(maps))
+    mlp = gelu_branch(affine(stock.pwconv1), (stock.gamma[:, None] * weight, stock.gamma * bias), narrowing)
+    return lambda maps: mlp(maps, mix(maps))
 
 
 class MemoryEncoder:
@@ -33,8 +33,8 @@ class MemoryEncoder:
         *halving, widening = stock.mask_downsampler.encoder
         self._halvings = list(map(_normalised_convolution, halving[::3], halving[1::3]))
         self._widen, self._project = Linear(*affine(widening)), Linear(*affine(stock.pix_feat_proj))
-        self._blocks = list(map(_convnext_block, stock.fuser.layers))
-        self._narrow = Linear(*affine(stock.out_proj))
+        *earlier, last = stock.fuser.layers
+        self._blocks = [*map(_convnext_block, earlier), _convnext_block(last, affine(stock.out_proj))]
         self._size, self._absent = (model.image_size, model.image_size), model.no_obj_embed_spatial
         self._scale, self._offset = model.sigmoid_scale_for_mem_enc, model.sigmoid_bias_for_mem_enc
         self._binarises_prompts: bool = model.binarize_mask_from_pts_for_mem_enc
@@ -50,4 +50,4 @@ class MemoryEncoder:
         for block in self._blocks:
             maps = block(maps)
         absence: Tensor = ~(prediction.presence > 0)[..., None, None] * self._absent
-        return (self._narrow(maps) + absence).permute(0, 3, 1, 2)
+        return (maps + absence).permute(0, 3, 1, 2)

@@ -14,7 +14,7 @@ from harness.networks.kernels.linear import Affine, Linear
 from harness.networks.kernels.routes import Route, route_of
 
 # With fewer memory tokens in one row of the grid, narrowing the queries for each row costs more than it saves.
-_MIN_ROW_TOKENS = 320
+_MIN_ROW_TOKENS = 256
 
 
 class Memory(NamedTuple):
@@ -71,6 +71,7 @@ class _ByRows:
         self._column_key = Linear(on_columns)
         # For each row, the map from a token and a constant 1 to the second half of its key: [rows, 65, 128].
         self._row_keys = rotate(on_rows.T[:, None].repeat(1, side, 1), row_turns[::side]).transpose(0, 1)
+        self._narrowings = self._row_keys[:, :-1].mT.contiguous()
 
     def __call__(
         self, query: Tensor, content: Tensor, positioned: Tensor, frame_tokens: int
@@ -92,10 +93,10 @@ class _ByRows:
 
     def _scores(self, query: Tensor, keys: Tensor) -> Iterator[Tensor]:
         """The scores of each row's narrow keys [rows, tokens, 128 + 64]."""
-        on_columns, on_rows = query.chunk(2, dim=1)
+        on_columns, on_rows = (half.contiguous() for half in query.chunk(2, dim=1))
         narrowed = F.pad(on_columns, (0, keys.shape[2] - on_columns.shape[1]))
-        for row, row_keys in enumerate(keys):
-            torch.mm(on_rows, self._row_keys[row, :-1].T, out=narrowed[:, on_columns.shape[1] :])
+        for narrowing, row_keys in zip(self._narrowings, keys, strict=True):
+            torch.mm(on_rows, narrowing, out=narrowed[:, on_columns.shape[1] :])
             yield narrowed @ row_keys.T
 
     def _in_rows(self, tokens: Tensor) -> Tensor:
