@@ -29,7 +29,7 @@ peers: setup
 	$(BIN)/python -m benchmarks.peers.legacy
 
 parity: peers
-	REFERENCE="$(abspath $(REFERENCE))" $(BIN)/pytest -m parity -s tests/parity
+	REFERENCE="$(abspath $(REFERENCE))" $(BIN)/pytest -m parity -rP tests/parity
 
 bench: peers
 	$(BIN)/python -m benchmarks $(BENCH)

@@ -113,8 +113,9 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> ClipText:
+    """This empties `state`, so that its file is unmapped before open_clip is imported."""
     size = msgspec.convert(architecture, Size)
     tower = {name: each for name, each in state.items() if not name.startswith(("visual.", "logit_scale"))}
     tower = checked_state(tower, size.layout(), device)
-    state.clear()  # This unmaps the file before open_clip is imported.
+    state.clear()
     return ClipText(tower, size)

@@ -60,7 +60,8 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> ViClip:
+    """This empties `state`, so that its file is unmapped before open_clip is imported."""
     sizes = msgspec.convert(architecture, _Architecture)
     weights = checked_state(state, layout(architecture), device)
-    state.clear()  # This unmaps the file before open_clip is imported.
+    state.clear()
     return ViClip(weights, sizes)

@@ -15,7 +15,7 @@ from harness.errors import UnavailableError
 from harness.inputs.clips import RoundTrip
 from harness.protocol.clips import Clips
 from harness.sdk import Batch, Frames, NetworkSignal, SequentialSignal, Signal, make_frame
-from harness.sdk.signals import Embedding, Flow, FrameQuality, Preprocessing, on_device
+from harness.sdk.signals import Embedding, Flow, FrameQuality, Preprocessing, Resized, on_device
 from tests.engine.test_signals import Level, Recorder, raise_, rule_of, score
 from tests.support.videos import flat
 
@@ -53,6 +53,20 @@ def test_a_frame_is_uploaded_once_for_all_signals_and_clips_and_when_it_comes_ag
     assert device.tally.pictures == 7
 
 
+@dataclass(frozen=True)
+class BothSizes(Signal):
+    def compute(self, windows, tools):
+        frames = [frame for (frame,) in windows]
+        return zip(on_device(frames, tools), on_device(frames, tools, Resized((9, 5))), strict=True)
+
+
+def test_a_bilinear_resize_needs_no_upload_of_its_own(device):
+    pictures = list(np.random.default_rng(0).integers(256, size=(3, 12, 16, 3), dtype=np.uint8))
+    rules = {"a": rule_of(BothSizes(), lambda both: both[1])}
+    assert score_on_gpu(rules, pictures) == score(rules, pictures)
+    assert device.tally.pictures == 3
+
+
 def test_uploaded_frames_do_not_pile_up(device, monkeypatch):
     monkeypatch.setattr(graph, "_KEPT_FRAME_BYTES", 2 * flat(0)[0].nbytes)
     score_on_gpu({"a": rule_of(Brightest("n"))}, flat(1, 2, 3, 4, 5, 6, 7, 8, 9, 1), {"n": None})
@@ -85,15 +99,29 @@ def test_host_work_leaves_the_calling_thread_only_beside_a_gpu(on, by_the_caller
     assert outcomes["a"].details["values"] == [by_the_caller] * 2
 
 
-@pytest.mark.parametrize("ahead", [0, 2, 128])
-def test_clips_are_re_encoded_on_threads_to_the_same_pixels(ahead, monkeypatch):
+@dataclass(frozen=True)
+class BatchSize(Signal):
+    def compute(self, windows, tools):
+        return [len(windows)] * len(windows)
+
+
+@pytest.mark.parametrize(("on", "sizes"), [("cpu", [1] * 10), ("cuda:0", [8] * 8 + [2] * 2)])
+def test_host_work_comes_in_batches_only_beside_a_gpu(on, sizes):
+    assert (
+        score({"a": rule_of(BatchSize(), int)}, flat(*range(10)), device=on)["a"].details["values"] == sizes
+    )
+
+
+@pytest.mark.parametrize(("ahead", "across", "trips"), [(0, 0, 3), (2, 0.5, 4), (128, 0, 3)])
+def test_clips_are_re_encoded_on_threads_to_the_same_pixels(ahead, across, trips, monkeypatch):
+    clips = Clips(2, "mp4v", across_share=across)
     pictures = list(np.random.default_rng(0).integers(256, size=(11, 32, 48, 3), dtype=np.uint8))
     rules = {"a": rule_of(Frames(), lambda frames: frames[0].digest.hex())}
-    expected, threads, add = score(rules, pictures, clips=Clips(2, "mp4v")), set(), RoundTrip.add
+    expected, threads, add = score(rules, pictures, clips=clips), set(), RoundTrip.add
     monkeypatch.setattr(RoundTrip, "add", lambda *all_: threads.add(threading.current_thread()) or add(*all_))
     monkeypatch.setattr("harness.inputs.clips.frames_ahead", lambda _: ahead)
-    assert score_on_gpu(rules, pictures, clips=Clips(2, "mp4v")) == expected
-    assert len(threads) == 3
+    assert score_on_gpu(rules, pictures, clips=clips) == expected
+    assert len(threads) == trips
     assert not any(each.is_alive() for each in threads)
 
 

@@ -1,5 +1,6 @@
 """VBench-Long's clips: where they are cut, their round trip through libx264, and how their scores combine."""
 
+import hashlib
 import os
 from contextlib import nullcontext
 
@@ -57,7 +58,10 @@ def test_the_round_trip_gives_the_recorded_pixels_on_one_core_and_without_ffmpeg
     noise = np.random.RandomState(0).randint(256, size=(52, 64, 3), dtype=np.uint8).repeat(4, 0).repeat(4, 1)
     frames = [np.roll(noise, 3 * number, axis=1) for number in range(8)]
     expected = round_trip(frames)
-    assert make_frame(0, expected).digest.hex()[:16] == "b79e302ef186bcef"
+    assert (
+        hashlib.sha256(repr(expected.shape).encode() + expected.tobytes()).hexdigest()[:16]
+        == "b79e302ef186bcef"
+    )
     assert np.array_equal(round_trip(frames, portable_code), expected)
     if hasattr(os, "sched_setaffinity"):
         cores = os.sched_getaffinity(0)

@@ -31,7 +31,7 @@ def state():
 
 @pytest.fixture(scope="module")
 def network(state):
-    return clip_text.load(state, SMALL, CPU)
+    return clip_text.load(dict(state), SMALL, CPU)
 
 
 def test_open_clip_has_the_vocabulary_of_openai():
@@ -53,7 +53,7 @@ def test_texts_without_padding_equal_open_clips_padded_ones(state, network):
 
 
 def test_without_repair_the_tokens_are_those_of_transformers(state, network):
-    as_written = clip_text.load(state, SMALL | {"repair_text": False}, CPU)
+    as_written = clip_text.load(dict(state), SMALL | {"repair_text": False}, CPU)
     expected = transformers_tokeniser()(AWKWARD, truncation=True, max_length=12)["input_ids"]
     assert [as_written.tokenise(each)[0] for each in AWKWARD] == expected
     assert network.tokenise(AWKWARD[1])[0] != expected[1]
@@ -71,4 +71,4 @@ def test_the_name_of_the_end_token_does_not_cut_a_text_short(network):
 def test_only_the_image_tower_may_be_left_over(state):
     clip_text.load(state | {"visual.proj": torch.ones(1), "logit_scale": torch.ones(())}, SMALL, CPU)
     with pytest.raises(ValueError, match=r"unexpected transformer\.resblocks\.1"):
-        clip_text.load(state, SMALL | {"depth": 1}, CPU)
+        clip_text.load(dict(state), SMALL | {"depth": 1}, CPU)

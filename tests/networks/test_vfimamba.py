@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from benchmarks.peers import vfimamba_peer
+from benchmarks.pretend_cuda import CUDA, pretend_cuda
 from benchmarks.seeding.worldatlas_networks import vfimamba_state
 from harness.networks import vfimamba
 from harness.networks.kernels import scan
@@ -22,7 +23,7 @@ def seeded_inference():
 
 
 @pytest.mark.parametrize("accumulate", [scan._step_by_step, scan._by_halves])
-@pytest.mark.parametrize("chunk", [1, 2, 7, 16, 45])
+@pytest.mark.parametrize("chunk", [1, 2, 3, 7, 16, 45])
 def test_the_scan_is_the_plain_recurrence_however_it_is_cut(accumulate, chunk, monkeypatch):
     values, entries, readouts = torch.randn(3, 45, 5), torch.randn(3, 45, 4), torch.randn(3, 45, 4)
     steps = (3 * torch.randn(3, 45, 5) - 3).exp().clamp(max=50)  # Some states last, and some vanish at once.
@@ -39,6 +40,13 @@ def test_a_warp_is_grid_samples_and_keeps_a_nan():
     torch.testing.assert_close(warp(images, flow), vfimamba_peer._warp(images, flow), atol=1e-5, rtol=0)
     flow[1, 0, 3, 4] = torch.nan
     assert warp(images, flow).isnan().any(dim=1).nonzero().tolist() == [[1, 3, 4]]
+
+
+def test_a_gpus_warp_is_the_cpus():
+    images, flow = torch.rand(2, 5, 7, 9), 6 * torch.randn(2, 2, 7, 9)
+    with pretend_cuda():
+        found = warp(images.to(CUDA), flow.to(CUDA)).cpu()
+    torch.testing.assert_close(found, warp(images, flow), atol=1e-5, rtol=0)
 
 
 def test_the_layout_has_the_size_of_the_authors_network():

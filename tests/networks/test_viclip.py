@@ -38,7 +38,7 @@ def described(state, clips):
 def test_it_equals_its_description_and_sees_the_order_of_frames(state, route):
     clips = torch.randn(2, 3, 3, 224, 224, generator=torch.Generator().manual_seed(0))
     clips[1] = clips[0].flip(0)
-    found = viclip.load(state, SMALL, CPU)(clips)
+    found = viclip.load(dict(state), SMALL, CPU)(clips)
     torch.testing.assert_close(found, described(state, clips), atol=2e-5, rtol=0)
     assert (found[0] - found[1]).abs().max() > 1e-3
 
@@ -52,4 +52,4 @@ def test_the_real_layout_has_the_recorded_counts():
 
 def test_another_number_of_frames_is_refused(state):
     with pytest.raises(ValueError, match="takes 3 frames, not 4"):
-        viclip.load(state, SMALL, CPU)(torch.zeros(1, 4, 3, 224, 224))
+        viclip.load(dict(state), SMALL, CPU)(torch.zeros(1, 4, 3, 224, 224))

@@ -108,5 +108,5 @@ def noise_like(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
     random = Random(0)  # NumPy's generators take longer to import than a small video takes to decode.
     for plane in noise.planes:
         samples = np.frombuffer(memoryview(plane), kind)
-        samples[:] = np.frombuffer(random.randbytes(samples.nbytes), kind) & (levels - 1)
+        samples[:] = np.bitwise_and(np.frombuffer(random.randbytes(samples.nbytes), kind), levels - 1)
     return noise
