@@ -43,8 +43,8 @@ class VideoInMemory:
             check_frame_size(*first)
             for number in range(1, len(frames)) if isinstance(frames, Sequence) else ():
                 check_same_size(number, _checked_size(frames[number]), first)
-            # A tensor is checked whole, so that a GPU is waited for once.
-            for part in [frames] if hasattr(frames, "detach") else frames:
+            # A tensor is checked whole, so that a GPU is waited for once, unless torch would have to copy it.
+            for part in [frames] if hasattr(frames, "detach") and frames.is_contiguous() else frames:
                 _check_range(part)
             self.first_frame = _levels(_as_array(frames[0]))
         except CaseError as error:
