@@ -222,6 +222,16 @@ class _Actor:
         return reply.unwrap()
 
 
+def _connect(ray: Any, address: str, tries: int = 5) -> None:
+    """Behind a ray:// address, the head starts a server for each client. On a busy head, that may die at once."""
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except ConnectionError as error:
+        if tries == 1 or "Starting Ray client server failed" not in str(error):
+            raise
+        _connect(ray, address, tries - 1)
+
+
 @contextmanager
 def ray_executor(address: str, device: str) -> Iterator[RayExecutor]:
     if device not in ("auto", "cpu", "cuda"):
@@ -233,7 +243,7 @@ def ray_executor(address: str, device: str) -> Iterator[RayExecutor]:
     connected = ray.is_initialized()  # by the caller, who then keeps the connection
     try:
         if not connected:
-            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+            _connect(ray, address)
     except (ConnectionError, ValueError) as error:
         raise UnavailableError(f"no Ray cluster answers at {address}: {error}") from None
     except RuntimeError as error:

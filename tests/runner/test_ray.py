@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import ray
@@ -14,6 +15,7 @@ from ray._private import ray_constants
 from ray._private.node import Node
 from ray.cluster_utils import Cluster
 
+from harness import HarnessError
 from harness.runner import cluster as executor
 from tests.support.command import QUICK, harness, in_process_of_its_own, rows_of
 from tests.support.packages import Package, edit
@@ -165,3 +167,13 @@ def test_a_cluster_without_a_gpu_now_never_scores_on_cpus_in_silence(run, monkey
     listings += [nodes, ray.nodes()]
     monkeypatch.setattr(executor.RayExecutor, "_describe", lambda *_: None)
     assert executor.RayExecutor(ray, "cuda")._shapes == [{"num_gpus": 1, "num_cpus": 2}]
+
+
+@pytest.mark.parametrize(("cause", "tries"), [("Starting Ray client server failed.", 5), ("timeout", 1)])
+def test_only_a_client_server_that_died_is_tried_again(cause, tries, monkeypatch):
+    failing = mock.Mock(side_effect=ConnectionAbortedError(cause))
+    monkeypatch.setattr(ray, "init", failing)
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    with pytest.raises(HarnessError, match=cause), executor.ray_executor("ray://127.0.0.1:1", "cpu"):
+        pass
+    assert failing.call_count == tries
