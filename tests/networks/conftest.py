@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from benchmarks import pretend_cuda as pretending
 from harness.networks.kernels.routes import Route, processor_route
 
 _CAPABILITIES = {Route.PLAIN: "DEFAULT", Route.AVX2: "AVX2", Route.AVX512: "AVX512"}
@@ -23,3 +24,11 @@ def force_route(monkeypatch):
 def route(request, force_route):
     force_route(request.param)
     return request.param
+
+
+@pytest.fixture
+def pretend_cuda():
+    """`make test-install` runs these tests on the lowest torch too, which the pretend device does not support."""
+    if not hasattr(torch._C, "_ensureCUDADeviceGuardSet"):
+        pytest.skip("this torch cannot pretend to have a GPU")
+    return pretending.pretend_cuda

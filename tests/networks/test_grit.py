@@ -10,7 +10,6 @@ import torch.nn.functional as F
 from torchvision.ops import roi_align
 
 import harness
-from benchmarks.pretend_cuda import pretend_cuda
 from benchmarks.seeding.grit import GRAMMAR, SMALL, write_grit
 from benchmarks.stand_ins import shrink, stand_in
 from harness.doctor.answers.grit import CHECKS
@@ -184,7 +183,9 @@ def test_doctor_fails_untrained_weights_and_passes_a_detector_that_sees_the_ball
             assert CHECKS["grit"](model, network.device)[0] is verdict
 
 
-def test_four_dimensions_share_one_detection_and_agree_on_the_pretend_gpu(checkpoint, tmp_path, monkeypatch):
+def test_four_dimensions_share_one_detection_and_agree_on_the_pretend_gpu(
+    checkpoint, tmp_path, monkeypatch, pretend_cuda
+):
     protocol = stand_in("vbench_v1", tmp_path / "small", files={"object_detector": checkpoint}, edit=shrink)
     detect, detected = grit.Grit.detect, []
     monkeypatch.setattr(grit.Grit, "detect", lambda *given: detected.append(1) or detect(*given))

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from benchmarks.peers import vfimamba_peer
-from benchmarks.pretend_cuda import CUDA, pretend_cuda
+from benchmarks.pretend_cuda import CUDA
 from benchmarks.seeding.worldatlas_networks import vfimamba_state
 from harness.networks import vfimamba
 from harness.networks.kernels import scan
@@ -42,7 +42,7 @@ def test_a_warp_is_grid_samples_and_keeps_a_nan():
     assert warp(images, flow).isnan().any(dim=1).nonzero().tolist() == [[1, 3, 4]]
 
 
-def test_a_gpus_warp_is_the_cpus():
+def test_a_gpus_warp_is_the_cpus(pretend_cuda):
     images, flow = torch.rand(2, 5, 7, 9), 6 * torch.randn(2, 2, 7, 9)
     with pretend_cuda():
         found = warp(images.to(CUDA), flow.to(CUDA)).cpu()
