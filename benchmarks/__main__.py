@@ -5,16 +5,18 @@ import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from unittest import mock
 
 import click
 
 from benchmarks import commands
 from benchmarks.board_rows import vbench_row, worldatlas_rows
-from benchmarks.comparison import compare, compare_folders
+from benchmarks.comparison import compare, compare_folders, metric_table
 from benchmarks.footage import Footage
-from benchmarks.machine import describe_machine
+from benchmarks.machine import AVX2_CAPS, describe_machine
 from benchmarks.measuring import isolated
 from benchmarks.peers.install import PEERS, RAFT_SINTEL
+from benchmarks.scorer import scorer_overhead
 from benchmarks.stand_ins import including, stand_in
 from benchmarks.tables import PERFORMANCE_PAGE, Table, with_section
 from harness.protocol.definition import Weight
@@ -34,7 +36,9 @@ _ROWS = {
     "worldatlas_board_v1": (worldatlas_rows, Footage(_WIDE, 13)),
 }
 _FOLDER_FOOTAGE = [Footage(_WIDE, 32), Footage(_HD, 5), Footage(_HD, 81)]
-SECTIONS = (*_ROWS, *_FOOTAGE, "folders", "scaling", "scorer", "commands", "refusals")
+# What the section avx2 times again, with the libraries capped as on a processor without AVX-512.
+_CAPPED = ("clip_background_v1", "aligned_mask_contrast_v2", "long_sequence_v1")
+SECTIONS = (*_ROWS, *_FOOTAGE, "avx2", "folders", "scaling", "scorer", "commands", "refusals")
 # Its dimensions are among those of vbench_v1, but it needs no second environment, so a GPU machine can run it.
 _ONLY_IF_NAMED = "vbench_quality_v1"
 _TRAINED = ("clip", "clip_text", "dino", "sam2")
@@ -78,6 +82,12 @@ def _vbench_files(weights: Mapping[str, Weight], scratch: Path) -> dict[str, Pat
 def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool) -> Table:
     folder = scratch / section
     match section:
+        case "avx2":
+            table = metric_table()
+            for name in _CAPPED:
+                footage = [each for each in _FOOTAGE[name] if each.size == _WIDE]
+                compare(_protocol(name, scratch, seeded), footage, folder / name, device, table)
+            return table
         case "folders":
             return compare_folders(_FOLDER_FOOTAGE, folder)
         case "scaling":
@@ -86,7 +96,7 @@ def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool
             )
             return commands.scaling(*protocols, folder, device)
         case "scorer":
-            return isolated(commands.scorer_overhead)
+            return isolated(scorer_overhead)
         case "commands":
             return commands.start_up(folder)
         case "refusals":
@@ -95,9 +105,8 @@ def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool
     if section in _ROWS:
         time_row, footage = _ROWS[section]
         return time_row(protocol, _FULL_SIZE[0] if full_size else footage, folder, device)
-    return compare(
-        protocol, _FULL_SIZE if full_size else _FOOTAGE.get(section, [Footage(_WIDE, 16)]), folder, device
-    )
+    footage = _FULL_SIZE if full_size else _FOOTAGE.get(section, [Footage(_WIDE, 16)])
+    return compare(protocol, footage, folder, device, metric_table())
 
 
 @click.command()
@@ -112,14 +121,17 @@ def _run(section: str, scratch: Path, device: str, full_size: bool, seeded: bool
 )
 def main(sections: tuple[str, ...], device: str, full_size: bool, seeded: bool, write: bool) -> None:
     """Run these SECTIONS (default: all)."""
-    machine = describe_machine(device)
-    print(machine)
+    uncapped = describe_machine(device)
+    print(uncapped)
     with tempfile.TemporaryDirectory(prefix="harness-bench-") as scratch:
         os.environ["HARNESS_HOME"] = str(Path(scratch, "home"))
         for section in sections or SECTIONS:
             print(f"\n### {section}\n", flush=True)
             started = time.perf_counter()
-            table = _run(section, Path(scratch), device, full_size, seeded)
+            caps = AVX2_CAPS if section == "avx2" else {}
+            with mock.patch.dict(os.environ, caps):  # Each side is timed in a new process, which reads them.
+                machine = isolated(describe_machine, device) if caps else uncapped
+                table = _run(section, Path(scratch), device, full_size, seeded)
             print(f"\nThis section took {(time.perf_counter() - started) / 60:.1f} minutes.", flush=True)
             if write and section in SECTIONS:
                 text = f"{machine}\n\n{table}"

@@ -1,16 +1,12 @@
 """Whole commands: start-up, cached runs, scaling and refusals."""
 
-import operator
 import resource
 import statistics
 import subprocess
 import sys
 import time
-import timeit
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
@@ -66,32 +62,6 @@ def start_up(folder: Path) -> Table:
         "`run`, 1,000 cached cases": ["run", videos[1000], *_QUICK, "-o", folder / "result1000"],
     }.items():
         table.add(label, f"{statistics.median(_seconds(*arguments) for _ in range(5)):.2f}")
-    return table
-
-
-def scorer_overhead() -> Table:
-    """A Scorer's later calls, beside the time that they spend in its network. Each is the median of five."""
-    import torch
-
-    from harness.networks.clip import Clip
-
-    def timed_network(*arguments: object) -> torch.Tensor:
-        start = time.perf_counter()
-        embeddings = network(*arguments)
-        inside.append(time.perf_counter() - start)
-        return embeddings
-
-    levels = np.random.default_rng(0).integers(0, 256, (81, 480, 832, 3), np.uint8)
-    floats = torch.from_numpy(levels).permute(0, 3, 1, 2).contiguous() / 255
-    table, network = Table("81 frames of 832x480", "Call (s)", "Network (s)", "Added"), Clip.__call__
-    with harness.Scorer("clip_background_v1", options=harness.Options("cpu")) as scorer:
-        scorer.score(levels, fps=16)
-        for label, frames in {"uint8 array": levels, "float32 tensor": floats}.items():
-            inside: list[float] = []
-            with mock.patch.object(Clip, "__call__", timed_network):
-                calls = timeit.repeat(partial(scorer.score, frames, fps=16), repeat=5, number=1)
-            added = statistics.median(map(operator.truediv, calls, inside)) - 1
-            table.add(label, *(f"{statistics.median(each):.3f}" for each in (calls, inside)), f"{added:.1%}")
     return table
 
 

@@ -111,8 +111,12 @@ def summed(parts: Sequence[Timing]) -> Timing:
     )
 
 
-def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: str) -> Table:
-    """On still video only dynamic degree does other work, so we time no other metric alone there."""
+def metric_table() -> Table:
+    return Table("Input", "Metric", *COLUMNS)
+
+
+def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: str, table: Table) -> Table:
+    """Add the protocol's rows. On still video only dynamic degree does other work, so no other is timed alone."""
     loaded = load_protocol(protocol)
     metrics = list(loaded.metrics)
     inputs = {each.write(folder / str(number)): each for number, each in enumerate(footage)}
@@ -130,7 +134,6 @@ def compare(protocol: Path, footage: Sequence[Footage], folder: Path, device: st
         run(time_ours, protocol, rows, device),
         run(time_peer, protocol, dict.fromkeys(rows, metrics), device),
     )
-    table = Table("Input", "Metric", *COLUMNS)
     for cases, names in rows.items():
         for name in names:
             figures = cells(

@@ -12,6 +12,13 @@ from harness.networks.kernels.routes import processor_route
 
 # Linux's names of the features that decide the speed of float32 products.
 _VECTOR_FEATURES = {"avx2": "AVX2", "fma": "FMA", "avx512f": "AVX-512", "asimd": "Neon", "sve": "SVE"}
+# These keep torch, oneDNN, MKL and OpenCV from using anything newer than AVX2.
+AVX2_CAPS = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+}
 
 
 def describe_processor(cpuinfo: str) -> str:

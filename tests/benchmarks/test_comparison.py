@@ -20,7 +20,9 @@ def compare(tmp_path, monkeypatch):
         return {(cases, name): Timing(raw, cost) for cases, names in rows.items() for name in names}
 
     def cells(protocol, moving=True):
-        table = comparison.compare(protocol, [Footage((64, 48), 2, moving)], tmp_path, "cpu")
+        table = comparison.compare(
+            protocol, [Footage((64, 48), 2, moving)], tmp_path, "cpu", comparison.metric_table()
+        )
         rows = [[cell.strip() for cell in line.split("|")[2:-2]] for line in str(table).splitlines()[2:]]
         return {name: figures for name, *figures in rows}
 
