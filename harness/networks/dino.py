@@ -90,4 +90,7 @@ def layout(architecture: Mapping[str, Any]) -> Layout:
 
 
 def load(state: State, architecture: Mapping[str, Any], device: torch.device) -> Dino:
-    return Dino(checked_state(state, layout(architecture), device), _size(architecture))
+    """This empties `state`, so that its file is unmapped before the weights are packed."""
+    copied = checked_state(state, layout(architecture), device)
+    state.clear()
+    return Dino(copied, _size(architecture))

@@ -77,7 +77,7 @@ def test_images_with_many_tokens_equal_open_clip_at_any_batch_size(route):
     narrow = {"model": "ViT-L-14-quickgelu", "width": 576, "depth": 2, "heads": 9, "embedding": 8}
     state = seeded_state(clip.layout(narrow))
     stock = _build_vision_tower(8, {"layers": 2, "width": 576, "patch_size": 14}, quick_gelu=True).eval()
-    network, images = clip.load(state, narrow, CPU), pixels(2)
+    network, images = clip.load(state, narrow, CPU), pixels(9)  # Both x86 routes take them in parts.
     stock.load_state_dict({name.removeprefix("visual."): value for name, value in state.items()})
     torch.testing.assert_close(network(images), stock(images), atol=5e-5, rtol=0)
 

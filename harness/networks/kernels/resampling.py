@@ -19,13 +19,14 @@ from harness.networks.kernels.winograd import WinogradConvolution
 from harness.networks.loading.parameters import Kernel
 
 _MIN_INPUTS = 128  # With fewer channels, the transforms cost more than the products save.
-# Winograd's form of a 2x2 kernel is nine times as large. Beyond this many weights, it would take over 300 MB.
+# Winograd's form of a kernel is five to nine times as large. Beyond this many weights, it would take over 150 MB.
 _MAX_WEIGHTS = 1 << 23
 
 
 def _suits_winograd(weight: Tensor) -> bool:
     _, inputs, _, _ = weight.shape
-    return inputs >= _MIN_INPUTS and route_of(weight) is not Route.PLAIN and onednn.convolutions_work()
+    pays = inputs >= _MIN_INPUTS and weight.numel() <= _MAX_WEIGHTS
+    return pays and route_of(weight) is not Route.PLAIN and onednn.convolutions_work()
 
 
 class Halving:
@@ -71,8 +72,8 @@ class Doubling:
 
     def __call__(self, images: Tensor) -> Tensor:
         batch, _, height, width = images.shape
-        blocks = self._route(images).permute(0, 2, 3, 1).reshape(batch, height + 1, width + 1, 2, 2, -1)
-        pixels = blocks.transpose(2, 3).reshape(batch, 2 * height + 2, 2 * width + 2, -1)
+        pixels = self._route(images).permute(0, 2, 3, 1).reshape(batch, height + 1, width + 1, 2, 2, -1)
+        pixels = pixels.transpose(2, 3).reshape(batch, 2 * height + 2, 2 * width + 2, -1)
         return self._activation(pixels[:, 1:-1, 1:-1].permute(0, 3, 1, 2))
 
     @cached_property
@@ -83,7 +84,7 @@ class Doubling:
         inputs, outputs, _, _ = weight.shape
         taps = weight.reshape(inputs, outputs, 2, 2, 2, 2).flip(2, 4)  # Each axis is now (neighbour, phase).
         kernel = Kernel(taps.permute(3, 5, 1, 0, 2, 4).reshape(4 * outputs, inputs, 2, 2), bias.repeat(4))
-        if weight.numel() > _MAX_WEIGHTS or not _suits_winograd(kernel.weight):
+        if not _suits_winograd(kernel.weight):
             return Convolution(kernel)
         tiled = WinogradConvolution(*kernel)
         return lambda images: tiled(F.pad(images, (0, 1, 0, 1)), identity)

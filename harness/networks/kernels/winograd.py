@@ -32,6 +32,7 @@ _POINTS = {
 # An image is worked through in bands of rows. Few channels need small bands, which stay in the cache; many
 # channels need large ones, which repay reading the kernel. AVX2 waits less on memory, so its bands are larger.
 _BAND_PRODUCTS_PER_CHANNEL = {Route.AVX2: 512, Route.AVX512: 128}
+_OUTPUTS_AT_ONCE = 32  # A kernel is transformed in float64, in which a whole one could take 600 MB.
 
 
 class _Transforms(NamedTuple):
@@ -67,7 +68,11 @@ class WinogradConvolution:
         self._size = (height, width)
         transforms = _transforms(self._size)
         products = len(transforms.kernel)
-        spread = (transforms.kernel @ weight.double().reshape(outputs * inputs, -1).T).float()
+        spread = weight.new_empty(products, outputs, inputs)
+        for start in range(0, outputs, _OUTPUTS_AT_ONCE):
+            some = slice(start, start + _OUTPUTS_AT_ONCE)
+            taps = weight[some].double().reshape(-1, height * width).T
+            spread[:, some] = (transforms.kernel @ taps).view(products, -1, inputs)
         # The bias enters with the products, in shares that the output transform sums to one at each pixel.
         shares = torch.linalg.pinv(transforms.output).sum(1)
         self._multiply = PackedConvolution(

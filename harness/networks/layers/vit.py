@@ -17,6 +17,7 @@ _QUICK_GELU_SLOPE = 1.702
 # On AVX2, an image with this many tokens fills the products alone. One at a time, the weights keep one packing
 # whatever the batch's size.
 _ENOUGH_TOKENS = 256
+_MOST_TOKENS = 2100  # On AVX-512, more at once take more memory and are no faster.
 
 
 class BlockNames(NamedTuple):
@@ -86,11 +87,19 @@ class Transformer:
         self._blocks = [Block(state, names, settings, last=names is blocks[-1]) for names in blocks]
 
     def __call__(self, tokens: Tensor) -> Tensor:
-        if len(tokens) > 1 and tokens.shape[1] >= _ENOUGH_TOKENS and route_of(tokens) is Route.AVX2:
-            return torch.cat([self(image) for image in torch.split(tokens, 1)])
+        if len(tokens) > (at_once := _images_at_once(tokens)):
+            return torch.cat([self(some) for some in torch.split(tokens, at_once)])
         for block in self._blocks:
             tokens = block(tokens)
         return tokens[:, 0]
+
+
+def _images_at_once(tokens: Tensor) -> int:
+    images, length, _ = tokens.shape
+    route = route_of(tokens)
+    if route is Route.AVX512:
+        return max(_MOST_TOKENS // length, 1)
+    return 1 if route is Route.AVX2 and length >= _ENOUGH_TOKENS else images
 
 
 class Block:

@@ -106,7 +106,8 @@ class _UNet:
             flows = _resized(flows, 1 / 2) / 2
         skips[-1] = join(*_warp_both(levels[-1], flows))
         for up in self._up:
-            images = up(join(images, skips.pop()))
+            images = join(images, skips.pop())  # Its two parts are freed before the next layer runs.
+            images = up(images)
         return self._leave(images)
 
 
