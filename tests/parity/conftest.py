@@ -7,6 +7,14 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def decord_gives_its_own_arrays():
+    """VBench's reader for ViCLIP leaves decord returning tensors, which would fail a later test."""
+    yield
+    if decord := sys.modules.get("decord"):
+        decord.bridge.set_bridge("native")
+
+
 @pytest.fixture(scope="session")
 def reference():
     return Path(os.environ["REFERENCE"])
